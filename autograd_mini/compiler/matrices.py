@@ -1,0 +1,154 @@
+"""The kernel's matrix products. Small ones stay in registers; large ones go to BLAS."""
+
+from typing import Any
+
+from .simd import apart, at, dgemm, fma, inline, load, splat, store, totals, vector
+
+_BLAS_FROM = 600_000  # multiplications; below this, BLAS spends more on packing than it gains
+_PLAIN, _TRANSPOSED = ord("N"), ord("T")
+
+
+@inline
+def _zeros() -> Any:
+    return splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+
+
+@inline
+def _four_rows(p: Any, gap: int, i: int, n: int) -> Any:
+    """Pointers to rows i to i + 3 of n; past the last row, to that row again."""
+    a, b, c, d = i, min(i + 1, n - 1), min(i + 2, n - 1), min(i + 3, n - 1)
+    return at(p, a * gap), at(p, b * gap), at(p, c * gap), at(p, d * gap)
+
+
+@inline
+def load_each(rows: Any, i: int) -> Any:
+    return load(at(rows[0], i)), load(at(rows[1], i)), load(at(rows[2], i)), load(at(rows[3], i))
+
+
+@inline
+def store_four(p: Any, gap: int, quad: Any) -> None:
+    store(p, quad[0])
+    store(at(p, gap), quad[1])
+    store(at(p, 2 * gap), quad[2])
+    store(at(p, 3 * gap), quad[3])
+
+
+@inline
+def _fma_four(a: Any, x: Any, c: Any) -> Any:
+    return fma(a[0], x, c[0]), fma(a[1], x, c[1]), fma(a[2], x, c[2]), fma(a[3], x, c[3])
+
+
+@inline
+def _first(n: int, x: float) -> Any:
+    """x in the first n places of a vector, and 0 in the rest."""
+    return vector(x * (n > 0), x * (n > 1), x * (n > 2), x * (n > 3))
+
+
+@inline
+def _add_scaled(y: Any, scale: float, x: Any, n: int) -> None:
+    for i in range(0, n - 3, 4):
+        store(at(y, i), fma(splat(scale), load(at(x, i)), load(at(y, i))))
+    for i in range(n & 3):
+        y[n - 1 - i] = fma(scale, x[n - 1 - i], y[n - 1 - i])
+
+
+@apart
+def matvec(y: Any, w: Any, stride: int, x: Any, n: int, k: int) -> None:
+    """y = W x for one observation. W is n×k; see `_emit_matmul` for `stride`.
+
+    It writes y in fours, so there must be room after it.
+    """
+    if stride < 0:
+        for j in range(0, n, 4):
+            sums = splat(0.0)
+            for i in range(k):
+                sums = fma(splat(x[i]), load(at(w, j - i * stride)), sums)
+            store(at(y, j), sums)
+        return
+    for j in range(0, n, 4):
+        a, b, c, d = rows = _four_rows(w, stride, j, n)
+        even, odd = _zeros(), _zeros()  # two sums, so that neither waits for the other
+        for i in range(0, k - 7, 8):
+            even = _fma_four(load_each(rows, i), load(at(x, i)), even)
+            odd = _fma_four(load_each(rows, i + 4), load(at(x, i + 4)), odd)
+        if k & 4:
+            even = _fma_four(load_each(rows, k & -8), load(at(x, k & -8)), even)
+        sums = fma(totals(even), splat(1.0), totals(odd))
+        for i in range(k & -4, k):
+            sums = fma(vector(a[i], b[i], c[i], d[i]), splat(x[i]), sums)
+        store(at(y, j), sums)
+
+
+@apart
+def matmul(y: Any, w: Any, stride: int, x: Any, n: int, k: int, lanes: int, count: int) -> None:
+    """Y = W X for the first `count` lanes, rounded up to a multiple of eight."""
+    if n * k * count >= _BLAS_FROM:
+        form = _PLAIN if stride > 0 else _TRANSPOSED
+        dgemm((_PLAIN, form, count, n, k, 1.0, x, lanes, w, abs(stride), 0.0, y, lanes))
+        return
+    down, across = (stride, 1) if stride > 0 else (1, -stride)
+    for j in range(0, n - 3, 4):
+        for lane in range(0, count, 8):
+            left, right, p, q = _zeros(), _zeros(), at(w, j * down), at(x, lane)
+            for _ in range(k):
+                column = splat(p[0]), splat(p[down]), splat(p[2 * down]), splat(p[3 * down])
+                left = _fma_four(column, load(q), left)
+                right = _fma_four(column, load(at(q, 4)), right)
+                p, q = at(p, across), at(q, lanes)
+            store_four(at(y, j * lanes + lane), lanes, left)
+            store_four(at(y, j * lanes + lane + 4), lanes, right)
+    for j in range(n & -4, n):
+        for lane in range(0, count, 8):
+            left, right = splat(0.0), splat(0.0)
+            for i in range(k):
+                weight, q = splat(w[j * down + i * across]), at(x, i * lanes + lane)
+                left, right = fma(weight, load(q), left), fma(weight, load(at(q, 4)), right)
+            store(at(y, j * lanes + lane), left)
+            store(at(y, j * lanes + lane + 4), right)
+
+
+@apart
+def add_outer(w: Any, stride: int, scale: float, g: Any, x: Any, n: int, k: int) -> None:
+    """W += scale · g xᵀ for one observation."""
+    for j in range(0, n - 3, 4):
+        rows, p = _four_rows(w, stride, j, j + 4), at(g, j)
+        gs = splat(scale * p[0]), splat(scale * p[1]), splat(scale * p[2]), splat(scale * p[3])
+        for i in range(0, k - 3, 4):
+            store_four(at(rows[0], i), stride, _fma_four(gs, load(at(x, i)), load_each(rows, i)))
+        for i in range(k & -4, k):
+            for r in range(4):
+                rows[r][i] = fma(scale * p[r], x[i], rows[r][i])
+    for j in range(n & -4, n):
+        _add_scaled(at(w, j * stride), scale * g[j], x, k)
+
+
+@apart
+def add_outers(
+    w: Any, stride: int, scale: float, g: Any, x: Any, n: int, k: int, lanes: int, count: int
+) -> None:
+    """W += scale · Σ g xᵀ over the first `count` lanes.
+
+    It goes in tiles of 2 rows, 4 columns and 4 lanes. What a tile holds beyond an edge is a repeat
+    of the last row, column or lane, and is multiplied by 0.
+    """
+    if n * k * count >= _BLAS_FROM:
+        dgemm((_TRANSPOSED, _PLAIN, k, n, count, scale, x, lanes, g, lanes, 1.0, w, stride))
+        return
+    whole, rest, zero = count & -4, _first(count & 3, 1.0), splat(0.0)
+    for i in range(0, k, 4):
+        scales, rows = _first(k - i, scale), _four_rows(x, lanes, i, k)
+        for j in range(0, n, 2):
+            upper, lower = _zeros(), _zeros()
+            p, q = at(g, j * lanes), at(g, min(j + 1, n - 1) * lanes)
+            for lane in range(0, whole, 4):
+                xs = load_each(rows, lane)
+                upper = _fma_four(xs, load(at(p, lane)), upper)
+                lower = _fma_four(xs, load(at(q, lane)), lower)
+            if whole < count:
+                xs = load_each(rows, whole)
+                upper = _fma_four(xs, fma(load(at(p, whole)), rest, zero), upper)
+                lower = _fma_four(xs, fma(load(at(q, whole)), rest, zero), lower)
+            to = at(w, j * stride + i)
+            store(to, fma(scales, totals(upper), load(to)))
+            if j + 1 < n:
+                store(at(to, stride), fma(scales, totals(lower), load(at(to, stride))))

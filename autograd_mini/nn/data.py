@@ -1,0 +1,72 @@
+"""Data sets as users bring them, checked before any weight moves."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from ..engine.reals import REAL, show
+
+
+def observations(data: Any, name: str) -> Any:
+    """One observation per row: a numeric array, or a list if the rows are ragged."""
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.ma.filled(data.astype(float), np.nan)
+    try:
+        rows: Any = np.asarray(data)
+    except ValueError:
+        rows = list(data)
+    else:
+        if rows.ndim == 0 or isinstance(data, Mapping):
+            raise TypeError(f"{name} must be a list, array or table of rows, not {show(data)}")
+    if len(rows) == 0 or getattr(rows, "size", 1) == 0:
+        raise ValueError(f"{name} is empty")
+    if isinstance(rows, list) or rows.dtype.kind not in "biuf":
+        # As objects, because one word among numbers makes NumPy turn them all into text.
+        rows = rows if isinstance(rows, list) else np.asarray(data, dtype=object).tolist()
+        for i, row in enumerate(rows):
+            _check(row, name, i)
+        with suppress(ValueError):
+            table = np.array(rows)
+            rows = table.astype(float) if table.dtype == object else table
+        return rows
+    if not (math.isfinite(rows.min()) and math.isfinite(rows.max())):
+        i = int(np.argwhere(~np.isfinite(rows))[0, 0])
+        _check(rows[i], name, i)
+    return rows
+
+
+def row_of(rows: Any, i: int) -> Any:
+    """A copy of row i for a model: integers and ragged rows as they are, other floats widened."""
+    if isinstance(rows, list):
+        return rows[i]
+    return rows[i].astype(float if rows.dtype.kind == "f" else rows.dtype)
+
+
+def _check(item: Any, name: str, row: int) -> None:
+    if isinstance(item, REAL):
+        if not math.isfinite(item):
+            raise ValueError(f"row {row} of {name} holds {item}: fill in or drop that row")
+    elif isinstance(item, str | bytes):
+        raise TypeError(
+            f"row {row} of {name} holds the text {item!r}, not a number. For class names, use "
+            f"names, {name} = np.unique({name}, return_inverse=True)"
+        )
+    elif isinstance(item, Sequence) or np.ndim(item):
+        for part in item:
+            _check(part, name, row)
+    else:
+        raise TypeError(f"row {row} of {name} holds {show(item)}, not a number")
+
+
+@contextmanager
+def naming_row(row: int) -> Iterator[None]:
+    """Make an error say which row of the data it came from."""
+    try:
+        yield
+    except Exception as error:
+        if type(error) in (ValueError, TypeError, IndexError):
+            error.args = (f"row {row}: {error}",)
+        raise

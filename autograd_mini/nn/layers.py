@@ -1,0 +1,172 @@
+"""Layers. Each takes one observation and returns an `ag.array`."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..engine import ops
+from ..engine.arrays import Array, array, pack, scalar, vector
+from ..engine.reals import show, to_count
+from ..engine.value import Value, dots
+from .module import Module
+
+Activation = Callable[[Any], Any] | None
+
+
+class ParameterName(str):
+    """The label of a layer's weight, by which drawings tell parameters from inputs."""
+
+    __slots__ = ()
+
+
+class Linear(Module):
+    """`activation(weight @ x + bias)`, with `weight` of shape (n_outputs, n_inputs).
+
+    `activation` is None, any function of a Value, or a list with one for each unit. Weights start
+    uniform with variance 1 / n_inputs, and biases with a third of that.
+    """
+
+    def __init__(
+        self,
+        n_inputs: int,
+        n_outputs: int,
+        bias: bool = True,
+        rng: Any = None,
+        activation: Any = None,
+    ) -> None:
+        shape = to_count(n_outputs, "n_outputs"), to_count(n_inputs, "n_inputs")
+        self.activations = _per_unit(activation, n_outputs)
+        rng, spread = np.random.default_rng(rng), 1 / math.sqrt(n_inputs)
+        self.weight = array(rng.uniform(-1, 1, shape) * spread * math.sqrt(3))
+        self.bias = array(rng.uniform(-1, 1, n_outputs) * spread) if bias else None
+        self.name_nodes("w[{0},{1}]", "b[{0}]", "net[{0}]", "out[{0}]")
+
+    def name_nodes(self, weight: str, bias: str, net: str, output: str) -> None:
+        """Set the labels. In each pattern, {0} is the unit's index and {1} its input's."""
+        for pattern, group in (weight, self.weight), (bias, self.bias):
+            for index, parameter in np.ndenumerate(group) if group is not None else ():
+                parameter.label = ParameterName(pattern.format(*index))
+        self._labels = [(net.format(j), output.format(j)) for j in range(len(self.weight))]
+
+    def forward(self, x: Any) -> Array:
+        return pack(self.units(x)[1])
+
+    def units(self, x: Any) -> tuple[list[Value], list[Value]]:
+        """Each unit's net input, which is one `dot` node, and each unit's output."""
+        inputs, rows = vector(x, "x"), self.weight.tolist()
+        if len(inputs) != len(rows[0]):
+            raise ValueError(f"this layer takes {len(rows[0])} inputs, but x has {len(inputs)}")
+        if self.bias is not None:  # a bias is a weight from a unit whose output is 1
+            inputs.append(1.0)
+            for row, bias in zip(rows, self.bias.tolist(), strict=True):
+                row.append(bias)
+        nets = _as_values(dots(rows, inputs))
+        outputs = _as_values([x if g is None else g(x) for g, x in zip(self.activations, nets)])
+        for net, output, (net_label, label) in zip(nets, outputs, self._labels, strict=True):
+            net.label = net_label
+            if output.label is None:
+                output.label = label
+        return nets, outputs
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.weight.shape[1]}, {self.weight.shape[0]})"
+
+
+def _as_values(items: list[Any]) -> list[Value]:
+    if {Value}.issuperset(map(type, items)):
+        return items
+    return list(array([scalar(item, "a unit's output") for item in items]))
+
+
+def _per_unit(activation: Any, width: int) -> list[Activation]:
+    each = list(activation) if isinstance(activation, list | tuple) else [activation] * width
+    if len(each) != width:
+        raise ValueError(f"activation lists {len(each)} functions for a layer of {width} units")
+    for g in each:
+        if g is not None and not callable(g):
+            raise TypeError(f"activation must be a function such as ag.tanh, not {show(g)}")
+    return each
+
+
+class Neuron(Linear):
+    """A layer of one unit, `activation(weight · x + bias)`, that returns a Value."""
+
+    def __init__(
+        self, n_inputs: int, activation: Activation = ops.tanh, bias: bool = True, rng: Any = None
+    ) -> None:
+        super().__init__(n_inputs, 1, bias, rng, activation)
+        self.name_nodes("w[{1}]", "b", "net", "out")
+
+    def forward(self, x: Any) -> Any:
+        return self.units(x)[1][0]
+
+
+class Sequential(Module):
+    """Modules and plain functions, applied one after the other."""
+
+    def __init__(self, *layers: Callable[[Any], Any]) -> None:
+        for layer in layers:
+            if not callable(layer):
+                raise TypeError(f"each layer must be a module or function, not {show(layer)}")
+        self.layers = list(layers)
+
+    def forward(self, x: Any) -> Any:
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+
+class MLP(Module):
+    """A multilayer perceptron. `sizes` is the input width, then the width of each layer.
+
+    An activation is None, any function of a Value, or a list with one for each unit. For hidden
+    layers that differ, `activation` may be a list of such lists.
+
+    >>> model = ag.nn.MLP([2, 3, 1], rng=0)
+    >>> list(model.state_dict())
+    ['layers.0.weight', 'layers.0.bias', 'layers.1.weight', 'layers.1.bias']
+    """
+
+    def __init__(
+        self,
+        sizes: Any,
+        activation: Any = ops.tanh,
+        output_activation: Any = None,
+        bias: bool = True,
+        rng: Any = None,
+    ) -> None:
+        if np.ndim(sizes) != 1 or len(sizes) < 2:
+            raise ValueError(f"sizes must list the input width and each layer's, not {show(sizes)}")
+        self.sizes = tuple(to_count(size, "each of sizes") for size in sizes)
+        hidden = [activation] * (len(sizes) - 2)
+        if isinstance(activation, list | tuple) and all(np.ndim(g) for g in activation):
+            if len(activation) != len(hidden):
+                raise ValueError(f"activation has {len(activation)} lists for {len(hidden)} layers")
+            hidden = list(activation)
+        rng = np.random.default_rng(rng)
+        self.layers = [
+            Linear(n_inputs, n_outputs, bias, rng, g)
+            for (n_inputs, n_outputs), g in zip(pairwise(self.sizes), [*hidden, output_activation])
+        ]
+        for n, layer in enumerate(self.layers):
+            layer.name_nodes(*self._patterns(n))
+
+    def _patterns(self, n: int) -> list[str]:
+        n += 1
+        return [f"w{n}[{{0}},{{1}}]", f"b{n}[{{0}}]", f"net{n}[{{0}}]", f"out{n}[{{0}}]"]
+
+    def forward(self, x: Any) -> Array:
+        *_, (_, outputs) = self.units(x)
+        return pack(outputs)
+
+    def units(self, x: Any) -> Iterator[tuple[list[Value], list[Value]]]:
+        """The net inputs and the outputs of each layer in turn."""
+        for layer in self.layers:
+            nets, x = layer.units(x)
+            yield nets, x
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({list(self.sizes)})"

@@ -1,0 +1,1 @@
+"""The two textbook networks, their closed forms, and the checks between the two."""

@@ -1,0 +1,132 @@
+"""The textbook's formulas in plain NumPy.
+
+This is the independent witness, so it imports nothing from the engine, on purpose. The formulas
+hand each result to `let(name, value)` and go on with what it returns; `prove` uses that to run
+these same lines on symbols.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .notation import LayerNames, Terms
+
+Let = Callable[[str, Any], Any]
+
+
+def squared_error(
+    layers: list[LayerNames], weights: Any, z_i: Any, t_k: Any, g: Any, g_prime: Any, let: Let
+) -> None:
+    """`g(n, x)` and `g_prime(n, x)` apply the activations of layer n, and their derivatives."""
+    x, z = [], [z_i]
+    for n, layer in enumerate(layers):
+        w_ij, b_j = weights[layer.weight], weights.get(layer.bias, 0)
+        x.append(let(layer.net, z[n] @ w_ij + b_j))
+        z.append(let(layer.output, g(n, x[n])))
+    z_k = z[-1]
+    let("E", np.sum((t_k - z_k) ** 2) / 2)
+
+    pull = t_k - z_k  # at the output; further back it is Σ_k w_jk e_k
+    for n, layer in reversed(list(enumerate(layers))):
+        e_j = let(layer.error, g_prime(n, x[n]) * pull)
+        let(layer.d_weight, -np.outer(z[n], e_j))
+        if layer.bias in weights:
+            let(layer.d_bias, -e_j)
+        pull = weights[layer.weight] @ e_j
+
+
+def sigmoid_softmax(
+    layers: list[LayerNames], weights: Any, x: Any, t: Any, sigma: Any, softmax: Any, let: Let
+) -> None:
+    """`sigma` and `softmax` act on vectors."""
+    *hidden, top = layers
+    h = [x]
+    for layer in hidden:
+        W, b = weights[layer.weight], weights[layer.bias]
+        h.append(let(layer.output, sigma(let(layer.net, b + W @ h[-1]))))
+    V, a = weights["V"], weights["a"]
+    p = let("p", softmax(let(top.net, a + V @ h[-1])))
+
+    delta_c = let("delta_c", t - p)
+    let("dl_dV", np.outer(delta_c, h[-1]))
+    let("dl_da", delta_c)
+    pull = V.T @ delta_c
+    for n, layer in reversed(list(enumerate(hidden))):
+        h_j = h[n + 1]
+        Delta_j = let(layer.error, h_j * (1 - h_j) * pull)
+        let(layer.d_weight, np.outer(Delta_j, h[n]))
+        let(layer.d_bias, Delta_j)
+        pull = weights[layer.weight].T @ Delta_j
+
+
+def _sigma(x: Any) -> Any:
+    return np.exp(-np.logaddexp(0, -x))
+
+
+def _log_softmax(logits: Any) -> Any:
+    shifted = logits - logits.max()
+    return shifted - np.logaddexp.reduce(shifted)
+
+
+_ACTIVATIONS: dict[str, tuple[Any, Any]] = {  # g and g′
+    "identity": (lambda x: x, lambda x: 1.0),
+    "sigmoid": (_sigma, lambda x: _sigma(x) * (1 - _sigma(x))),
+    "tanh": (np.tanh, lambda x: 1 - np.tanh(x) ** 2),
+    "relu": (lambda x: np.maximum(x, 0), lambda x: float(x > 0)),
+    "leaky_relu": (lambda x: np.maximum(x, 0.01 * x), lambda x: 1.0 if x > 0 else 0.01),
+    "softplus": (lambda x: np.logaddexp(0, x), _sigma),
+    "exp": (np.exp, np.exp),
+    "sin": (np.sin, np.cos),
+    "cos": (np.cos, lambda x: -np.sin(x)),
+    "atan": (np.arctan, lambda x: 1 / (1 + x**2)),
+}
+
+
+def _with_derivative(g: Any, derivative: Any, leaf: Any) -> tuple[Any, Any]:
+    name = "identity" if g is None else g.name if getattr(g, "builtin", False) else None
+    if name in _ACTIVATIONS:
+        return _ACTIVATIONS[name]
+    g_prime = derivative.get(g) if isinstance(derivative, Mapping) else derivative
+    if not callable(g_prime):
+        raise ValueError(
+            f"the closed form has no g′ for {getattr(g, '__name__', g)}: pass derivative=g_prime, "
+            "a function of the net input, or derivative={g: g_prime, ...} for several"
+        )
+    return lambda x: getattr(y := g(leaf(x)), "data", y), g_prime  # g may accept only Values
+
+
+@np.errstate(all="ignore")
+def closed_form(net: Any, x: Any, t: Any, derivative: Any = None) -> Terms:
+    """The same terms as `net.terms(x, t)`, from the textbook's formulas alone.
+
+    It knows g′ for sigmoid, tanh, relu, leaky_relu, softplus, exp, sin, cos, atan and None. For
+    any other activation, pass `derivative`: g′ as a function of x, or a dict from each g to its g′.
+    """
+    if not hasattr(net, "notation"):
+        raise TypeError(f"net must be a SquaredErrorNetwork or SigmoidSoftmaxNetwork, not {net!r}")
+    layers, state, weights = net.notation, net.state_dict(), {}
+    for n, layer in enumerate(layers):
+        weight = state[f"layers.{n}.weight"]
+        weights[layer.weight] = weight.T if net.source_first else weight
+        if f"layers.{n}.bias" in state:
+            weights[layer.bias] = state[f"layers.{n}.bias"]
+    x, t = np.asarray(x, float).ravel(), np.asarray(net.target(t), float)
+    if (len(x), len(t)) != (net.sizes[0], net.sizes[-1]):
+        raise ValueError(f"{net} cannot take x of width {len(x)} with t of width {len(t)}")
+    terms = Terms({layers[0].input: x, "t": t})
+
+    if net.source_first:
+        leaf = type(net.parameters()[0])
+        gs = [[_with_derivative(g, derivative, leaf) for g in a.activations] for a in net.layers]
+
+        def g(n: int, x: Any, order: int = 0) -> Any:
+            return np.array([pair[order](x_j) for pair, x_j in zip(gs[n], x.tolist())], float)
+
+        squared_error(layers, weights, x, t, g, lambda n, x: g(n, x, 1), terms.setdefault)
+    else:
+        sigmoid_softmax(
+            layers, weights, x, t, _sigma, lambda s: np.exp(_log_softmax(s)), terms.setdefault
+        )
+        terms["l"] = t @ _log_softmax(terms.logits)
+    return terms

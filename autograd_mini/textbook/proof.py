@@ -1,0 +1,187 @@
+"""The closed forms, proved on symbols."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine import ops
+from ..engine.arrays import array, objects
+from ..engine.extras import require
+from ..engine.gradients import gradients
+from ..engine.op import Op, primitive
+from ..engine.reals import show
+from . import closed_forms
+from .networks import SigmoidSoftmaxNetwork, SquaredErrorNetwork, TextbookNetwork
+from .symbols import expressions
+
+MAX_PATHS = 64  # from the inputs to the outputs: the product of the layers' widths
+MAX_LAYERS = 4
+
+
+class Identity(NamedTuple):
+    """One term: its symbol, the textbook's formula, the engine's, and whether they are the same."""
+
+    symbol: Any
+    formula: Any
+    engine: Any
+    holds: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Proof:
+    """What `prove` returns: its `identities`, and `ok` if all of them hold."""
+
+    claim: str
+    identities: list[Identity]
+
+    @property
+    def ok(self) -> bool:
+        return all(identity.holds for identity in self.identities)
+
+    def _verdict(self) -> str:
+        held = sum(identity.holds for identity in self.identities)
+        count = f"{held} of {len(self.identities)} identities hold"
+        return f"{'Proved' if self.ok else 'NOT proved'}: {count} {self.claim}"
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{i.symbol} = {i.formula}"
+            + ("" if i.holds else f"   FALSE: the engine has {i.engine}")
+            for i in self.identities
+        ]
+        return "\n".join([*lines, self._verdict()])
+
+    def _repr_latex_(self) -> str:
+        latex = require("sympy", "symbolic").latex
+        rows = [
+            rf"{_latex_name(str(i.symbol)) or latex(i.symbol)} &{'=' if i.holds else _UNEQUAL} "
+            rf"{latex(i.formula)} &&{_TICK if i.holds else ''}"
+            for i in self.identities
+        ]
+        table = r" \\ ".join(rows)
+        return (
+            rf"$\displaystyle \begin{{aligned}} {table} \end{{aligned}}$" + "\n\n" + self._verdict()
+        )
+
+
+_UNEQUAL, _TICK = r"\ne", r"\checkmark"
+
+
+def _latex_name(name: str) -> str | None:
+    """dE_dw_jk[0,1] as a partial derivative."""
+    if name[:4] not in ("dE_d", "dl_d"):
+        return None
+    sympy = require("sympy", "symbolic")
+    top = "E" if name[1] == "E" else r"\ell"
+    return rf"\partial {top} / \partial {sympy.latex(sympy.Symbol(name[4:]))}"
+
+
+def prove(net: TextbookNetwork) -> Proof:
+    """Show that the gradient which the engine's rules build is identically the closed form.
+
+    The proof is for every network of this shape: weights, inputs and targets are symbols, each
+    unit of a squared-error network has an unspecified g, and a softmax target only sums to 1.
+
+    >>> ag.prove(ag.SquaredErrorNetwork([2, 2, 1])).ok
+    True
+    """
+    if not isinstance(net, TextbookNetwork):
+        raise TypeError(
+            f"net must be a SquaredErrorNetwork or SigmoidSoftmaxNetwork, not {show(net)}"
+        )
+    if math.prod(net.sizes) > MAX_PATHS or len(net.layers) > MAX_LAYERS:
+        raise ValueError(
+            f"{net} is too large to prove: the limits are {MAX_LAYERS} layers, with sizes whose "
+            f"product is {MAX_PATHS}. Prove a narrower one, and use ag.verify on this one"
+        )
+    sympy = require("sympy", "symbolic")
+    twin, layers = _twin(net), net.notation
+
+    def symbols(name: str, shape: tuple[int, ...]) -> Any:
+        names = [name + (str(list(i)).replace(" ", "") if i else "") for i in np.ndindex(shape)]
+        return np.array([sympy.Symbol(name) for name in names]).reshape(shape)
+
+    # The engine's side. Net inputs are kept as symbols, which keeps every formula one layer long.
+    x, t = array(np.ones(net.sizes[0])), array(np.ones(net.sizes[-1]) / net.sizes[-1])
+    engine = twin.read_graph(x, t, gradients)
+    x_symbols, t_symbols = symbols(layers[0].input, x.shape), symbols("t", t.shape)
+    given = dict(zip([*x, *t], [*x_symbols, *t_symbols]))
+    weights = {}
+    for layer in layers:
+        given |= dict(zip(engine[layer.net], symbols(layer.net, engine[layer.net].shape)))
+        for name in layer.weight, layer.bias:
+            if (group := getattr(twin, name)) is not None:
+                weights[name] = symbols(name, group.shape)
+                given |= dict(zip(group.flat, weights[name].flat))
+
+    # The textbook's side, in which each term is written with the symbols of those before it.
+    sigma, formulas = sympy.Function("sigma"), {}
+
+    def let(name: str, formula: Any) -> Any:
+        formulas[name] = np.array(formula)
+        return symbols(name, np.shape(formula))
+
+    if net.source_first:
+
+        def g(n: int, x: Any, prime: str = "") -> Any:
+            units = zip(twin.layers[n].activations, x)
+            return np.array([sympy.Function(f"{g_j}{prime}")(x_j) for g_j, x_j in units])
+
+        closed_forms.squared_error(
+            layers, weights, x_symbols, t_symbols, g, lambda n, x: g(n, x, "'"), let
+        )
+        claim, known = "for any weights, inputs and targets, and any g in each unit", {}
+    else:
+        exp = np.vectorize(sympy.exp)
+        closed_forms.sigmoid_softmax(
+            layers, weights, x_symbols, t_symbols, np.vectorize(sigma),
+            lambda s: exp(s) / exp(s).sum(), let,
+        )  # fmt: skip
+        claim = "for any weights and inputs, and any target that sums to 1"
+        known = {t_symbols[-1]: 1 - t_symbols[:-1].sum()}
+
+    identities = []
+    for name, formula in formulas.items():
+        nodes = list(objects(engine[name], name).flat)
+        is_net = nodes[0] in given
+        outside = {k: v for k, v in given.items() if k not in set(nodes)} if is_net else given
+        found = expressions(nodes, outside, {ops.sigmoid: sigma})
+        for symbol, closed, node in zip(symbols(name, formula.shape).flat, formula.flat, nodes):
+            ours, theirs = found[node].xreplace(known), closed.xreplace(known)
+            identities.append(Identity(symbol, closed, ours, _is_zero(ours - theirs, sigma)))
+            if not is_net:
+                known[symbol] = theirs
+    return Proof(claim, identities)
+
+
+def _twin(net: TextbookNetwork) -> TextbookNetwork:
+    """A network of the same shape, whose activations, if it may choose them, are unspecified."""
+    if not net.source_first:
+        return SigmoidSoftmaxNetwork(net.sizes, rng=0)
+
+    def unspecified(name: str) -> Op:  # the numbers that these ops compute are never read
+        slope = Op(name + "'", math.cos, None)
+        return primitive(name, math.sin, lambda y, x: slope(x))
+
+    *hidden, top = (
+        [unspecified(f"g{layer.net[1:]}[{j}]") for j in range(width)]
+        for layer, width in zip(net.notation, net.sizes[1:])
+    )
+    return SquaredErrorNetwork(net.sizes, hidden, top, net.layers[0].bias is not None, rng=0)
+
+
+def _is_zero(difference: Any, sigma: Any) -> bool:
+    """Exact: with each exponential as an unknown, this is a ratio of polynomials."""
+    sympy = require("sympy", "symbolic")
+    difference = difference.replace(sigma, lambda x: 1 / (1 + sympy.exp(-x)))
+    difference = difference.xreplace({e: e.expand() for e in difference.atoms(sympy.exp)})
+    atoms = difference.atoms(sympy.Function)
+    powers = {a: a.args[0].as_coeff_Mul() for a in atoms if a.func is sympy.exp}
+    unknowns = {a: sympy.Symbol(str(a)) for a in atoms}
+    unknowns |= {a: sympy.Symbol(f"exp({x})") ** n for a, (n, x) in powers.items()}
+    difference = difference.xreplace(unknowns)
+    return difference == 0 or not sympy.field(list(difference.free_symbols), sympy.QQ)[0](
+        difference
+    )

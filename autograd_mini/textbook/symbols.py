@@ -1,0 +1,98 @@
+"""A graph as a SymPy expression."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..engine import ops
+from ..engine.extras import require
+from ..engine.graph import topological_order
+from ..engine.value import Value
+
+MAX_OPS = 20_000
+MAX_DEPTH = 100
+
+
+def to_sympy(value: Value) -> Any:
+    """`value` as a formula in its labelled leaves. Other leaves become numbers.
+
+    A user's primitive becomes an undefined function of that name.
+
+    >>> x = ag.Value(2, "x")
+    >>> ag.to_sympy(ag.gradients(x * ag.sin(x), x))
+    x*cos(x) + sin(x)
+    """
+    return expressions([value], {}, {})[value]
+
+
+def expressions(
+    roots: list[Value], given: Mapping[Value, Any], functions: Mapping[Any, Any]
+) -> dict[Value, Any]:
+    """The expression of each node. Those of `given` nodes and `functions` are not looked into."""
+    sympy = require("sympy", "symbolic")
+    order = [x for x in topological_order(*roots, given=given) if x not in given]
+    _check_size(order)
+    found, known = dict(given), _counterparts(sympy)
+    owners: dict[str, Value] = {}
+
+    def number(x: float) -> Any:
+        return sympy.Rational(x) if abs(x) < 1e15 and (x * 64).is_integer() else sympy.Float(x)
+
+    for node in order:
+        if node.op is not None:
+            own = known.get(node.op.name) or node.op.forward if node.op.builtin else None
+            function = functions.get(node.op) or own or sympy.Function(node.op.name)
+            inputs = (number(x) if type(x) is float else found[x] for x in node.operands)
+            found[node] = function(*inputs)
+        elif node.label is None:
+            found[node] = number(node.data)
+        elif owners.setdefault(str(node.label), node) is node:
+            found[node] = sympy.Symbol(str(node.label))
+        else:
+            raise ValueError(f"two leaves are labelled {node.label!r}: give each its own label")
+    return found
+
+
+def _check_size(order: list[Value]) -> None:
+    """SymPy writes a shared node out each time that it is used, and recurses over the result."""
+    size: dict[Any, int] = {}
+    depth: dict[Any, int] = {}
+    for node in order:
+        inner = [x for x in node.operands if type(x) is not float and x in size]
+        size[node] = 1 + sum(size[x] for x in inner)
+        flat = node.op in (ops.add, ops.sub)  # SymPy makes one sum of a chain of them
+        depth[node] = (not flat) + max((depth[x] for x in inner), default=0)
+        if size[node] > MAX_OPS or depth[node] > MAX_DEPTH:
+            raise ValueError(
+                f"this formula is too large for SymPy: written out, it has over {MAX_OPS} parts or "
+                f"{MAX_DEPTH} levels. Convert a part of it, or detach() and label inner nodes"
+            )
+
+
+def _counterparts(sympy: Any) -> dict[str, Any]:
+    """The ops whose forward function cannot itself run on symbols."""
+
+    def indicator(relation: Any) -> Any:
+        return lambda a, b: sympy.Piecewise((1, relation(a, b)), (0, True))
+
+    def where(test: Any, a: Any, b: Any) -> Any:
+        return sympy.Piecewise((a, sympy.Ne(test, 0)), (b, True))
+
+    exp, log, Max, Min = sympy.exp, sympy.log, sympy.Max, sympy.Min
+    same = ("exp", "log", "sqrt", "sin", "cos", "tan", "atan", "atan2", "erf", "tanh", "sign")
+    # fmt: off
+    return {
+        **{name: getattr(sympy, name) for name in same},
+        **{op.name: indicator(getattr(sympy, op.name.title())) for op in ops.COMPARISONS},
+        "pow": sympy.Pow, "abs": sympy.Abs, "where": where, "sum": sympy.Add,
+        "step": lambda a, b: sympy.Heaviside(a - b),
+        "maximum": Max, "max": Max, "minimum": Min, "min": Min,
+        "expm1": lambda x: exp(x) - 1, "log1p": lambda x: log(1 + x),
+        "hypot": lambda a, b: sympy.sqrt(a**2 + b**2), "sech2": lambda x: 1 - sympy.tanh(x) ** 2,
+        "sigmoid": lambda x: 1 / (1 + exp(-x)), "softplus": lambda x: log(1 + exp(x)),
+        "relu": lambda x: Max(x, 0), "clip": lambda x, lo, hi: Min(Max(x, lo), hi),
+        "leaky_relu": lambda x, leak: sympy.Piecewise((x, x > 0), (leak * x, True)),
+        "mean": lambda *xs: sympy.Add(*xs) / len(xs), "shift": lambda *xs: sympy.S.Zero,
+        "dot": lambda *xs: sympy.Add(*map(sympy.Mul, *ops.halves(xs))),
+        "logsumexp": lambda *xs: log(sympy.Add(*map(exp, xs))),
+    }
+    # fmt: on

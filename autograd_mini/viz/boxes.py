@@ -1,0 +1,165 @@
+"""The boxes of a drawing: one for each scalar, neuron or layer."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..engine import ops
+from ..engine.value import Value
+from .neurons import Neuron
+from .words import Names, caption, plural, stem, symbol
+
+MAX_BOXES, MAX_EDGES = 600, 1000  # layout takes seconds by then, and cannot be interrupted
+
+
+class Edge(NamedTuple):
+    source: "Box"
+    slope: float | None = None  # None where the edge stands for many
+    position: int = 0  # among the operands, or among a neuron's weights
+    mark: str = ""  # which operand it is, where the names do not tell
+
+
+@dataclass(eq=False)
+class Box:
+    kind: str  # input, parameter, constant, result or fold
+    name: str
+    op: str
+    shown: list[Value]  # whose numbers it shows
+    nodes: list[Value]  # all that it stands for
+    edges: list[Edge] = field(default_factory=list)
+    note: str = ""
+    neuron: Neuron | None = None
+
+
+class TooLarge(ValueError):
+    """More boxes or edges than can be laid out, or than were asked for."""
+
+
+def _constant(x: float, kind: str = "constant") -> Box:
+    return Box(kind, "", "", [Value(x)], [])
+
+
+def _identity(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple([x if type(x) is float else id(x) for x in items])
+
+
+def _scalar(node: Value, names: Names, source: Callable[[Any, Any], Box | None]) -> Box:
+    """`source(operand, key)` gives an operand's box, or None; constants with one key share one."""
+    if node.op is None:
+        kind = "parameter" if names.is_parameter(node) else "input"
+        return Box(kind, names(node), "", [node], [node])
+    operands, (text, marks) = node.operands, caption(node, names)
+    layer = _identity(ops.halves(operands)[1]) if node.op is ops.dot else None
+    last = operands[-1]
+    if type(last) is float and (node.op is ops.pow or (layer and last == 1)):
+        operands = operands[:-1]  # an exponent, or the 1 that a bias is multiplied by
+    edges = [
+        Edge(box, slope, i, marks.get(i, ""))
+        for i, (x, slope) in enumerate(zip(operands, node.slopes))
+        if (box := source(x, layer and (layer, i)))
+    ]
+    return Box("result", names(node), text, [node], [node], edges)
+
+
+def boxes(
+    order: list[Value],
+    names: Names,
+    neurons: dict[Value, Neuron],
+    by_layer: bool = False,
+    most: tuple[float, float] = (MAX_BOXES, MAX_EDGES),
+) -> list[Box]:
+    """A box for each of `neurons`, or each layer of them, and one for every other node."""
+    inside = {part for neuron in neurons.values() for part in neuron.parts}
+    box_of: dict[Any, Box] = {}
+    found: list[Box] = []
+    edges = 0
+
+    def add(key: Any, box: Box) -> Box:
+        nonlocal edges
+        box_of[key], edges = box, edges + len(box.edges)
+        found.append(box)
+        if len(found) > most[0] or edges > most[1]:
+            raise TooLarge(
+                f"this graph has {plural(len(order), 'node')}, and a picture is limited to "
+                f"{most[0]} boxes and {most[1]} edges. Let ag.draw fold it (level='auto'), look at "
+                "a part (around=node), or detach() the inputs of the part that matters"
+            )
+        return box
+
+    def source(x: Any, key: Any = None) -> Box:
+        """Leaves get their box when first used, so that a neuron's own weights get none."""
+        if type(x) is not float:
+            return box_of.get(x) or add(x, _scalar(x, names, source))
+        return box_of.get(key) or add(key or object(), _constant(x, "input" if key else "constant"))
+
+    def layer_sources(inputs: tuple[Any, ...]) -> list[Edge]:
+        loose = [x for x in inputs if type(x) is float or (x.op is None and x not in box_of)]
+        if len(loose) > 1:
+            shown = [Value(x) if type(x) is float else x for x in loose]
+            note = plural(len(loose), "input")
+            bundle = add(shown[0], Box("input", stem(names(shown[0])), "", shown, shown, [], note))
+            box_of.update(dict.fromkeys(shown, bundle))
+            inputs = (shown[0], *(x for x in inputs if type(x) is not float))
+        return [Edge(box) for box in dict.fromkeys(map(source, inputs))]
+
+    for node in order:
+        if neuron := neurons.get(node):
+            op = "Σ w·x" if node is neuron.net else f"{symbol(node.op)}(Σ w·x)"
+            layer = _identity(neuron.inputs)
+            if by_layer and layer in box_of:
+                box = box_of[node] = box_of[layer]
+                box.shown.append(node)
+                box.name, box.note = stem(box.name), plural(len(box.shown), "unit")
+                box.op = op if box.op == op else "mixed"
+            elif by_layer:
+                box = Box("result", names(node), op, [node], [], layer_sources(neuron.inputs))
+                box_of[layer] = add(node, box)
+            else:
+                pairs = enumerate(zip(neuron.inputs, neuron.weights))
+                links = [Edge(source(x, (layer, i)), w.data, i) for i, (x, w) in pairs]
+                box = add(node, Box("result", names(node), op, [node], [], links, "", neuron))
+            box.nodes += [*neuron.parts, *neuron.weights]
+        elif node.op and node not in inside:
+            add(node, _scalar(node, names, source))
+    # Leaves that nothing uses are roots, which come last.
+    drawn = {w for neuron in neurons.values() for w in neuron.weights}
+    for node in reversed(order):
+        if node.op:
+            break
+        if node not in drawn:
+            source(node)
+    return found
+
+
+def neighbourhood(order: list[Value], names: Names, centre: Value, radius: int) -> list[Box]:
+    """Nodes within `radius` edges before and after `centre`, and boxes for what is left out."""
+    users = defaultdict(list)
+    for node in order:
+        for x in dict.fromkeys(x for x in node.operands if type(x) is not float):
+            users[x].append(node)
+    near = {centre}
+    for neighbours in (lambda x: x.operands), users.__getitem__:
+        rim = [centre]
+        for _ in range(min(radius, 30)):
+            reached = (x for node in rim for x in neighbours(node) if type(x) is not float)
+            near.update(rim := list(dict.fromkeys(reached))[:6])
+
+    box_of: dict[Value, Box] = {}
+    found: list[Box] = []
+
+    def source(x: Any, _: Any) -> Box | None:
+        if type(x) is float and len(node.operands) <= 3:
+            found.append(_constant(x))
+            return found[-1]
+        return box_of.get(x)
+
+    for node in filter(near.__contains__, order):
+        box = box_of[node] = _scalar(node, names, source)
+        if hidden := sum(type(x) is not float and x not in near for x in node.operands):
+            found.append(Box("fold", "", "", [], [], [], plural(hidden, "more operand")))
+            box.edges.append(Edge(found[-1]))
+        found.append(box)
+        if hidden := sum(x not in near for x in users[node]):
+            found.append(Box("fold", "", "", [], [], [Edge(box)], plural(hidden, "more use")))
+    return found

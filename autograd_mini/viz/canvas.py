@@ -1,0 +1,115 @@
+"""`Drawing`, and what all drawings share: colours, escaping, rendering and saving."""
+
+import math
+import os
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+INK, MUTED, LINE, FAINT = "#1d2433", "#5b6578", "#8a94a6", "#d5d9e0"
+# Orange and blue stay apart under every common kind of colour blindness; so does the dark alarm.
+POSITIVE, NEGATIVE, ALARM = "#e08214", "#2b7bba", "#7a0177"
+FONT = "Helvetica,Arial,sans-serif"
+
+
+def tint(x: float, largest: float, least: float = 0.0, most: float = 0.62) -> str:
+    """The colour of x's sign, paler as x is smaller."""
+    if not math.isfinite(x):
+        return ALARM
+    strength = least + (most - least) * math.sqrt(min(abs(x) / (largest or 1), 1))
+    full = np.frombuffer(bytes.fromhex((POSITIVE if x > 0 else NEGATIVE)[1:]), np.uint8)
+    return "#" + bytes(np.round(255 - strength * (255 - full)).astype(np.uint8)).hex()
+
+
+def largest_finite(numbers: Any) -> float:
+    return max((abs(x) for x in numbers if math.isfinite(x)), default=0.0)
+
+
+def printable(text: str) -> str:
+    """Control characters cannot be drawn, nor put in XML: show their codes."""
+    return "".join(
+        c if c >= " " and not "\ud800" <= c <= "\udfff" else ascii(c)[1:-1] for c in text
+    )
+
+
+def markup(text: str) -> str:
+    """Text for a Graphviz HTML label, where a backslash would start an escape such as \\N."""
+    return escape(printable(text)).replace("\\", "\\\\").replace("]", "&#93;") or " "
+
+
+def cell(text: str, colour: str = INK, size: int = 14, **attributes: Any) -> str:
+    """A table cell around `text`, which is markup already."""
+    extra = "".join(f' {key}="{value}"' for key, value in attributes.items() if value)
+    return f'<td{extra}><font color="{colour}" point-size="{size}">{text}</font></td>'
+
+
+def table(rows: list[str], padding: int = 3, **attributes: Any) -> str:
+    extra = "".join(f' {key}="{value}"' for key, value in attributes.items())
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<<table border="0" cellspacing="0" cellpadding="{padding}"{extra}>{body}</table>>'
+
+
+def legend(keys: list[tuple[str, str]], note: str, lead: str = "") -> str:
+    """A row of coloured keys, to go under a picture."""
+    cells = [cell(f" {text} ", INK, 13, bgcolor=colour) + "<td></td>" for text, colour in keys]
+    return table(["<td></td>", lead + "".join(cells) + cell(note, MUTED, 13)])
+
+
+def new_graph(engine: str = "dot", **attributes: str) -> Any:
+    import graphviz
+
+    font = {"fontname": FONT, "fontcolor": INK, "fontsize": "14"}
+    graph_attr = {**font, "bgcolor": "white", "pad": "0.15", **attributes}
+    return graphviz.Digraph(
+        "autograd_mini", engine=engine, graph_attr=graph_attr, node_attr=font, edge_attr=font
+    )
+
+
+def layout_engine(graph: Any) -> Any:
+    """The graph in pygraphviz, whose wheels hold Graphviz itself."""
+    import pygraphviz
+
+    return pygraphviz.AGraph(string=graph.source)
+
+
+def checked_path(path: str | os.PathLike[str], endings: tuple[str, ...]) -> Path:
+    target = Path(path).expanduser()
+    if target.suffix.lower() not in endings:
+        raise ValueError(f"path must end in {' or '.join(endings)}, not {target.name!r}")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot save {target.name!r}: no folder {str(target.parent)!r}")
+    return target
+
+
+@dataclass(frozen=True, repr=False)
+class Drawing:
+    """A picture. `graph` is a `graphviz.Digraph`; changes to it show in what is saved."""
+
+    graph: Any
+    text: str
+
+    def render(self, form: str) -> bytes:
+        """The picture as "svg", "png", "pdf" or "dot"."""
+        if form == "dot":
+            return str(self.graph.source).encode()
+        graph = layout_engine(self.graph)
+        if form == "png":  # sharp on dense screens, and no larger than a viewer can open
+            graph.graph_attr.update(dpi="144", size="50,50")
+        return bytes(graph.draw(format=form, prog=self.graph.engine))
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write an .svg, .png, .pdf or .dot file, and return its path."""
+        target = checked_path(path, (".svg", ".png", ".pdf", ".dot"))
+        target.write_bytes(self.render(target.suffix[1:].lower()))
+        return target
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        # PNG is the one format that shows on GitHub and in an untrusted notebook.
+        picture = self.render("png")
+        return picture, {"width": int.from_bytes(picture[16:20]) // 2}
+
+    def __repr__(self) -> str:
+        return self.text

@@ -1,0 +1,122 @@
+"""Keeping a drawing legible: the finest level that fits, then repeats and long stretches."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from typing import Any
+
+from ..engine.value import Value
+from .boxes import Box, Edge, TooLarge, boxes
+from .neurons import find_neurons
+from .words import Names, listing, plural, stem, symbol
+
+LEVELS = ("scalar", "neuron", "layer")
+WIDEST = 9  # boxes side by side that can still be read at a notebook's width
+_LEGIBLE, _FEW = 26, 6  # boxes in all, and sources of one kind
+
+
+def fold(order: list[Value], names: Names, level: str, keep: Collection[Value]) -> list[Box]:
+    """Boxes, each after its sources. The nodes in `keep` stay out of repeats and stretches."""
+    if level == "scalar":
+        return boxes(order, names, {})
+    small = _LEGIBLE, 2 * _LEGIBLE
+    if level == "auto":
+        with suppress(TooLarge):
+            return boxes(order, names, {}, most=small)
+    neurons = find_neurons(order, names.is_parameter)
+    if level == "neuron":
+        return boxes(order, names, neurons)
+    if level == "auto" and all(len(neuron.inputs) <= _FEW for neuron in neurons.values()):
+        with suppress(TooLarge):
+            return boxes(order, names, neurons, most=small)
+    found = _repeats(boxes(order, names, neurons, True, (math.inf, math.inf)), keep)
+    return _stretches(found, keep) if len(found) > _LEGIBLE else found
+
+
+def depth(found: list[Box]) -> int:
+    ranks: dict[Box, int] = {}
+    for box in found:
+        ranks[box] = 1 + max((ranks[edge.source] for edge in box.edges), default=0)
+    return max(ranks.values())
+
+
+def _merge(groups: Iterable[list[Box]], merged: Callable[[list[Box]], Box]) -> list[Box]:
+    """One box for each group. Edges from boxes that are in no group are dropped."""
+    new: dict[Box, Box] = {}
+    for group in groups:
+        box = group[0] if len(group) == 1 else merged(group)
+        new |= dict.fromkeys(group, box)
+        edges = [edge for old in group for edge in old.edges if edge.source in new]
+        if len(group) == 1:
+            box.edges = [edge._replace(source=new[edge.source]) for edge in edges]
+        else:
+            sources = dict.fromkeys(new[edge.source] for edge in edges)
+            box.edges = [Edge(source) for source in sources if source is not box]
+    return list(dict.fromkeys(new.values()))
+
+
+def _all(group: list[Box], field: str) -> list[Value]:
+    return list(dict.fromkeys(x for box in group for x in getattr(box, field)))
+
+
+def _apart(found: list[Box], keep: Collection[Value]) -> set[Box]:
+    """The boxes that were asked for, and the sources of each kind of which there are few."""
+    counts = Counter(box.kind for box in found if not box.edges)
+    return {
+        box
+        for box in found
+        if (len(box.shown) == 1 and box.shown[0] in keep)
+        or (not box.edges and box.kind != "constant" and counts[box.kind] <= _FEW and not box.note)
+    }
+
+
+def _repeats(found: list[Box], keep: Collection[Value]) -> list[Box]:
+    """Merge boxes that do the same to the same kind of thing, such as the rows of a batch."""
+    group_of: dict[Box, int] = {}
+    groups: dict[Any, tuple[int, list[Box]]] = {}
+    apart = _apart(found, keep)
+    for box in found:
+        if box.kind != "constant":
+            sources = frozenset(group_of.get(edge.source) for edge in box.edges) - {None}
+            key = box.kind, box.shown[0].op, stem(box.name), box.note, sources
+            group_of[box], members = groups.setdefault(
+                box if box in apart else key, (len(groups), [])
+            )
+            members.append(box)
+
+    def merged(group: list[Box]) -> Box:
+        first, shown, nodes = group[0], _all(group, "shown"), _all(group, "nodes")
+        note = f"{len(group):,} × {first.note}" if first.note else plural(len(nodes), "node")
+        op = first.op if all(box.op == first.op for box in group) else symbol(shown[0].op)
+        return Box(first.kind, stem(first.name), op, shown, nodes, [], note)
+
+    lone = [members[0] for _, members in groups.values() if len(members) == 1]
+    constants = [[e.source] for box in lone for e in box.edges[:3] if e.source.kind == "constant"]
+    kept = constants if len(constants) <= _FEW else []
+    return _merge([*kept, *(members for _, members in groups.values())], merged)
+
+
+def _stretches(found: list[Box], keep: Collection[Value]) -> list[Box]:
+    """Fold what lies between the sources and the last two boxes, in about three parts."""
+    inner = [box for box in found if box.kind == "result"]
+    apart = _apart(found, keep) | set(inner[-2:])
+    sources = defaultdict(list)
+    for box in found:
+        if box.kind in ("input", "parameter"):
+            sources[box if box in apart else box.kind].append(box)
+    stretches: list[list[Box]] = []
+    for box in inner:
+        last = stretches[-1] if stretches else None
+        if not last or box in apart or last[-1] in apart or 3 * len(last) >= len(inner):
+            stretches.append([])
+        stretches[-1].append(box)
+
+    def merged(group: list[Box]) -> Box:
+        kind, shown, nodes = group[0].kind, _all(group, "shown"), _all(group, "nodes")
+        if kind != "result":
+            return Box(kind, "", "", shown, nodes, [], plural(len(nodes), kind))
+        common = [op.name for op, _ in Counter(x.op for x in nodes if x.op).most_common()]
+        return Box("fold", plural(len(nodes), "node"), "", shown, nodes, [], listing(common, 3))
+
+    return _merge([*sources.values(), *stretches], merged)

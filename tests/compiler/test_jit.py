@@ -1,0 +1,169 @@
+"""Compiled functions give the eager result, or raise."""
+
+import itertools
+import math
+import pickle
+
+import joblib
+import mpmath as mp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from programs import points, programs, run
+
+import autograd_mini as ag
+from autograd_mini.compiler import jit as jit_module
+from autograd_mini.engine.op import TABLE
+
+ODD = [0.0, 1.0, -1.0, 0.3, -2.5, 30.0, 800.0, -800.0, 1e200, math.inf, -math.inf, math.nan]
+
+
+@pytest.fixture
+def kernel_only(monkeypatch):
+    """Without this, a kernel that gave only NaN would pass, by way of the eager fallback."""
+    monkeypatch.setattr(jit_module, "floats", lambda *_: pytest.fail("fell back to eager code"))
+
+
+@settings(max_examples=25)
+@given(programs, points, points)
+def test_random_graphs(program, first, second):
+    for transform in ag.jacobian, ag.hessian:
+        eager = transform(lambda x: run(program, x))
+        compiled = ag.jit(eager)
+        for point in first, second:
+            np.testing.assert_allclose(compiled(point), eager(point), rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", sorted(TABLE))
+def test_every_op_at_kinks_and_outside_its_domain(name):
+    op = TABLE[name]
+    eager = ag.value_and_grad(lambda x: op(*x))
+    compiled, slopes_alone = ag.jit(eager), ag.jit(ag.grad(lambda x: op(*x)))
+    for point in itertools.product(ODD, repeat=len(op.partials) or 2):
+        value, slopes = eager(point)
+        found = [compiled(point)[0], *compiled(point)[1], *slopes_alone(point)]
+        np.testing.assert_allclose(found, [value, *slopes, *slopes], rtol=1e-14, err_msg=str(point))
+
+
+@pytest.mark.parametrize(
+    ("op", "exact"), [(ag.exp, mp.exp), (ag.tanh, mp.tanh), (ag.sigmoid, mp.sigmoid)]
+)
+def test_the_kernels_own_exp_is_good_to_the_last_bits(op, exact, kernel_only):
+    small = np.geomspace(1e-300, 1, 100)
+    xs = np.concatenate([np.linspace(-746, 709.7, 701), np.linspace(-21, 21, 701), small, -small])
+    with mp.workdps(30):
+        right = [float(exact(x)) for x in xs]
+    np.testing.assert_allclose(ag.jit(op)(xs), right, rtol=6e-16, atol=1e-323)
+
+
+ARRAY_CODE = [
+    lambda x: np.sum(np.tanh(x @ x.T) ** 2),
+    lambda x: np.std(x[:, ::2] * x[::-1, :1]) + np.max(x) * np.linalg.norm(x),
+    lambda x: ag.logsumexp(x @ np.arange(x.shape[1])) + np.sum(ag.softmax(x) ** 3),
+    lambda x: np.sum(np.where(x > 0, np.log(x), -x) * np.cumsum(x, axis=1)),
+    lambda x: sum(ag.sigmoid(v) * ag.sigmoid(-v) - ag.relu(v) * v.detach() for v in x.flat),
+]
+
+
+@pytest.mark.parametrize("f", ARRAY_CODE)
+def test_array_code_with_one_tape_for_each_shape(f, kernel_only):
+    eager = ag.value_and_grad(f)
+    compiled, rng = ag.jit(eager), np.random.default_rng(0)
+    for shape in [(1, 3), (3, 2), (5, 9), (13, 6)] * 2:
+        x = rng.normal(size=shape)
+        for found, right in zip(compiled(x), eager(x)):
+            np.testing.assert_allclose(found, right, rtol=1e-11, atol=1e-13)
+    assert repr(compiled).count("for shapes") == 4
+
+
+def test_scalar_arithmetic_is_not_reordered_or_fused(kernel_only):
+    assert ag.jit(lambda a, b: ag.sqrt(a * a - b * b))(0.1, 0.1) == 0
+
+    def chaos(x, r):
+        for _ in range(200):
+            x = r * x - r * x * x + 1e-3 * (x - x * r)
+        return x
+
+    assert ag.jit(chaos)(0.3, 3.9) == chaos(0.3, 3.9)
+
+
+def test_arguments_and_results(kernel_only):
+    f = ag.jit(lambda a, x, *, k: {"sum": (a + x.sum(), 2), "scaled": k * x, "list": [a]})
+    found = f(1, np.uint8([[200, 100]]), k=np.float32(2))
+    assert found["sum"] == (301, 2) and found["scaled"].tolist() == [[400, 200]]
+    assert found["list"] == [1] and type(found["list"][0]) is float
+    assert f(0, np.eye(2)[::-1].T[:1], k=3)["scaled"].tolist() == [[0, 3]]
+    assert found["scaled"].tolist() == [[400, 200]]
+    with pytest.raises(TypeError, match="real number"):
+        f("a", [1], k=1)
+
+
+def test_values_are_read_afresh_and_run_eagerly():
+    w = ag.Value(3)
+    f = ag.jit(lambda x: w * x)
+    assert f(2) == 6
+    w.data = 5
+    assert f(2) == 10 and ag.jit(lambda x: f(x) + f(1))(2) == 15
+    assert ag.grad(f, detach=True)(2) == 5
+    assert ag.jit(lambda x: ag.grad(lambda y: y * x.detach())(1.0))(7) == 7
+
+
+def swallowed(x):
+    try:
+        return x if x > 0 else -x
+    except TypeError:
+        return x
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: x * x if x > 0 else -3 * x,
+        lambda x: max(x, 0),
+        lambda x: sorted([x, 1])[0],
+        lambda x: x.data * x,
+        lambda x: x.item(),
+        lambda x: [1, 2, 3][x],
+        lambda x: np.arange(3)[x],
+        lambda x: ag.array([1, 2])[ag.array([1, 3]) > x],
+        lambda x: (x * x).backward() or x.grad,
+        lambda x: (x * x).slopes[0],
+        lambda x: x * np.random.default_rng().random(),
+        lambda x: ag.Value(np.random.default_rng().random()) * x,
+        swallowed,
+    ],
+)
+def test_what_could_go_stale_is_refused_at_the_users_line(f):
+    with pytest.raises(ag.TraceError, match=r"ag\.where or ag\.maximum.*detach") as error:
+        ag.jit(f)(2)
+    assert f'test_jit.py", line {f.__code__.co_firstlineno + 2 * (f is swallowed)}' in str(
+        error.value
+    )
+
+
+def test_a_primitive_is_refused_by_name():
+    with pytest.raises(ag.TraceError, match="primitive 'exp'"):
+        ag.jit(ag.primitive("exp", math.sin, lambda y, x: y))(1)
+
+
+def test_class_indices_are_checked_at_every_call():
+    f = ag.jit(ag.grad(ag.nn.cross_entropy))
+    assert f([0, 0], 0).tolist() == [-0.5, 0.5] and f([0, 0], 1).tolist() == [0.5, -0.5]
+    with pytest.raises(ValueError, match="class index"):
+        f([0, 0], 2)
+
+
+def cubic(x):
+    return np.sum(x**3)
+
+
+def test_compiled_functions_pickle_and_run_in_workers():
+    f, net = ag.jit(ag.grad(cubic)), ag.SigmoidSoftmaxNetwork([2, 3, 2], rng=0)
+    assert f([2]) == pickle.loads(pickle.dumps(f))([2]) == 12
+
+    def job(lr, model):
+        ag.fit(model, [[1, 2]], [0], optimizer=ag.optim.SGD(model.parameters(), lr), jit=True)
+        return f([lr]).item(), model.state_dict()
+
+    found = joblib.Parallel(2)(joblib.delayed(job)(lr, net) for lr in (1, 2))
+    np.testing.assert_equal(found[1], job(2, net))

@@ -1,0 +1,226 @@
+"""Compiled training against eager training, on models that the compiler knows nothing about."""
+
+import copy
+import signal
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import autograd_mini as ag
+from autograd_mini import nn, optim
+from autograd_mini.compiler.tape import Tape
+
+OPTIMIZERS = [
+    lambda params: optim.SGD(params, 0.02),
+    lambda params: optim.SGD(params, 0.02, momentum=0.9, weight_decay=0.01),
+    lambda params: optim.Adam(params, 0.01, eps=1e-4, weight_decay=0.01),
+]
+
+
+def compare(model, X, Y, make_optimizer, loss, batch, chosen=slice(None)):
+    """Train two copies, with NaNs just outside the kernel's memory, and no eager steps for help."""
+    fences, found, new_memory = [], [], Tape.new_memory
+
+    def fenced(tape):
+        fences.append(np.pad(new_memory(tape), 64, constant_values=np.nan))
+        return fences[-1][64:-64]
+
+    for jit in False, True:
+        twin = copy.deepcopy(model)
+        optimizer = make_optimizer(twin.parameters()[chosen])
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Tape, "new_memory", fenced)
+            if jit:
+                patch.setattr(optimizer, "_refuse", lambda *_: pytest.fail("took an eager step"))
+            options = {"epochs": 2, "batch_size": batch, "rng": 0, "jit": jit}
+            history = ag.fit(twin, X, Y, optimizer=optimizer, loss=loss, **options)
+            outputs = twin.predict(X, jit=jit)
+        weights = [p.data for p in twin.parameters()]
+        found.append([history.loss, weights, optimizer.moments, optimizer.steps, outputs])
+    for eager, compiled in zip(*found):
+        np.testing.assert_allclose(compiled, eager, rtol=1e-9, atol=1e-11, strict=True)
+    assert fences and all(np.isnan(f[:64]).all() and np.isnan(f[-64:]).all() for f in fences)
+
+
+def huber(z, t):
+    return np.sum(np.where(abs(z - t) < 0.5, (z - t) ** 2, abs(z - t) - 0.25))
+
+
+@settings(max_examples=120)
+@given(
+    st.lists(st.integers(1, 11), min_size=2, max_size=4),
+    st.sampled_from(
+        [ag.tanh, ag.relu, ag.sigmoid, ag.softplus, None, lambda v: v * v.sigmoid(), "mixed"]
+    ),
+    st.booleans(),
+    st.sampled_from(OPTIMIZERS),
+    st.sampled_from([nn.mse_loss, nn.binary_cross_entropy_with_logits, nn.cross_entropy, huber]),
+    st.sampled_from([1, 1, 2, 3, 8, 13]),
+    st.sampled_from(
+        [slice(None), slice(None), slice(None, None, -1), slice(None, None, 3), slice(-3, None)]
+    ),
+)
+def test_random_models(sizes, activation, bias, make_optimizer, loss, batch, chosen):
+    rng = np.random.default_rng(sizes)
+    sizes[-1] += loss is nn.cross_entropy
+    if activation == "mixed":
+        activation = [rng.choice([ag.tanh, ag.relu, None], n).tolist() for n in sizes[1:-1]]
+    X, Y = rng.normal(size=(13, sizes[0])), rng.random((13, sizes[-1]))
+    Y = Y.argmax(axis=1) if loss is nn.cross_entropy else Y
+    compare(
+        nn.MLP(sizes, activation, bias=bias, rng=rng), X, Y, make_optimizer, loss, batch, chosen
+    )
+
+
+class Recurrent(nn.Module):
+    def __init__(self):
+        self.Wx, self.Wh, self.out = (
+            nn.Linear(1, 5, rng=0),
+            nn.Linear(5, 5, rng=1),
+            nn.Linear(5, 6, rng=2),
+        )
+
+    def forward(self, xs):
+        h = np.zeros(5)
+        for x in xs:
+            h = np.tanh(self.Wx(x) + self.Wh(h))
+        return self.out(h)
+
+
+class Tied(nn.Module):
+    def __init__(self):
+        self.W, self.unused = nn.Linear(6, 4, rng=0).weight, ag.Value(1)
+
+    def forward(self, x):
+        return ag.sigmoid(self.W @ x) @ self.W
+
+
+class Decayed(nn.MLP):
+    def loss(self, x, y):
+        return nn.mse_loss(self(x), y) + 0.01 * ag.sum(p * p for p in self.parameters())
+
+
+class ByHand(Tied):
+    def forward(self, x):
+        h = [sum((w * v for w, v in zip(row, x)), self.unused).tanh() for row in self.W]
+        return [h[i % 4] * self.W[0, i] * self.W[1, 0] + x[i] for i in range(6)]
+
+
+class Normalised(Tied):
+    def forward(self, x):
+        h = self.W / np.linalg.norm(self.W) @ x
+        scores = ag.softmax(np.outer(h, h))
+        return (scores @ h - np.mean(h).detach()) / np.std(h) @ self.W + x
+
+
+class Physical(nn.MLP):
+    def loss(self, x, y):
+        return nn.mse_loss(ag.grad(lambda v: self(v)[0])(x), y)
+
+
+class Distilled(Tied):
+    def loss(self, x, y):
+        return nn.cross_entropy(self(x), ag.softmax(self(y)))
+
+
+@pytest.mark.parametrize("batch", [1, 4])
+@pytest.mark.parametrize("make_optimizer", OPTIMIZERS[::2])
+@pytest.mark.parametrize(
+    "model",
+    [Recurrent(), Tied(), Decayed([6, 5, 6], rng=0), ByHand(), Normalised(), Physical([6, 5, 1], rng=0),
+     Distilled(), ag.SquaredErrorNetwork([6, 7, 6], rng=0)],
+    ids=lambda model: type(model).__name__,
+)  # fmt: skip
+def test_hand_written_models(model, make_optimizer, batch):
+    X, Y = np.random.default_rng(0).normal(size=(2, 9, 6))
+    compare(model, X, Y, make_optimizer, None if hasattr(model, "loss") else nn.mse_loss, batch)
+
+
+@pytest.mark.parametrize(("sizes", "batch"), [([2, 2], 290), ([90, 80, 90], 97)])
+def test_batches_in_several_passes_and_through_blas(sizes, batch):
+    X, Y = np.random.default_rng(0).normal(size=(2, batch + 5, sizes[0]))
+    compare(nn.MLP(sizes, rng=0), X, Y, OPTIMIZERS[0], nn.mse_loss, batch)
+
+
+class Scaled(nn.Module):
+    def __init__(self):
+        self.w, self.scale = ag.Value(0.5), 1.0
+
+    def forward(self, x):
+        return ag.where(x > 0, self.w * ag.log(x), self.scale * self.w)
+
+
+def test_a_nan_in_an_unchosen_branch_and_a_model_changed_between_epochs():
+    found = []
+    for jit in False, True:
+        model = Scaled()
+
+        def on_epoch(history, model=model):
+            model.scale *= 2
+            model.w.data += 0.1
+
+        sgd, X = optim.SGD(model.parameters(), 0.01, momentum=0.5), [2, -1, 3, 4, -2, 5]
+        ag.fit(
+            model,
+            X,
+            X,
+            optimizer=sgd,
+            loss=nn.mse_loss,
+            epochs=3,
+            rng=0,
+            on_epoch=on_epoch,
+            jit=jit,
+        )
+        found.append([model.w.data, *model.predict(X, jit=jit)])
+    np.testing.assert_allclose(*found, rtol=1e-13)
+
+
+def test_what_cannot_be_compiled_is_refused():
+    class Clipped(optim.SGD):
+        def step(self):
+            pass
+
+    model = Scaled()
+    outside, sgd = model.w * 2, optim.SGD(model.parameters(), 0.1)
+    for X, optimizer, loss, message in [
+        ([[1], [1, 2]], sgd, nn.mse_loss, "different lengths"),
+        ([1, 2], Clipped(model.parameters(), 0.1), nn.mse_loss, "own step"),
+        ([1, 2], sgd, lambda z, t: z + outside, "before training"),
+        ([1, 2], sgd, lambda z, t: z if t > 1 else -z, "branching"),
+    ]:
+        with pytest.raises(ag.TraceError, match=message):
+            ag.fit(model, X, [1, 2], optimizer=optimizer, loss=loss, jit=True)
+    assert model.w.data == 0.5
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a POSIX timer")
+def test_ctrl_c_leaves_the_weights_of_a_whole_step():
+    model = nn.Linear(3, 1, bias=False)
+    model.weight.data = 0
+    sgd = optim.SGD(model.parameters(), 1)
+    options = {"optimizer": sgd, "loss": lambda z, t: z[0], "jit": True, "shuffle": False}
+    ag.fit(model, np.ones((1, 3)), [0], **options)
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    with pytest.raises(KeyboardInterrupt):
+        ag.fit(model, np.ones((10**4, 3)), np.ones(10**4), epochs=10**6, **options)
+    signal.signal(signal.SIGALRM, handler)
+    assert model.weight.data.tolist() == [[-sgd.steps] * 3]
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8])
+def test_the_data_set_is_not_copied(dtype):
+    net, X, Y = (
+        ag.SigmoidSoftmaxNetwork([200, 2, 2]),
+        np.ones((100_000, 200), dtype),
+        np.ones(100_000),
+    )
+    ag.fit(net, X[:2], Y[:2], optimizer=(sgd := optim.SGD(net.parameters(), 0.01)), jit=True)
+    tracemalloc.start()
+    ag.fit(net, X, Y, optimizer=sgd, jit=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6

@@ -1,0 +1,55 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from programs import points, programs, run
+
+import autograd_mini as ag
+
+
+@given(programs, points)
+def test_no_false_alarm_on_random_programs(program, point):
+    report = ag.gradcheck(lambda x: run(program, x), point)
+    assert report.ok and not report.kinks, report
+
+
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [(lambda x: x * x, 1e12), (lambda x: x * x, 0), (ag.log, 1e-9), (ag.sin, 1e6), (ag.exp, 300),
+     (lambda x: x**3, 0), (ag.tanh, 30), (ag.relu, 1e-5), (lambda x: 1e-20 * ag.sin(x), 1)],
+)  # fmt: skip
+def test_the_step_is_scaled(f, x):
+    report = ag.gradcheck(f, x)
+    assert report.ok and not report.kinks, report
+
+
+def test_a_kink_is_not_an_error_unless_the_slope_is_out_of_range():
+    report = ag.gradcheck(ag.relu, 0)
+    assert report.ok and report.kinks == [()] and "kink" in str(report)
+    assert not ag.gradcheck(ag.relu, 0, gradient=lambda x: 2).ok
+
+
+@pytest.mark.parametrize(("x", "scale"), [(0.3, 1), (1e4, 1), (2, 1e-12), (2, 1e12)])
+def test_a_rule_that_is_wrong_by_a_thousandth(x, scale):
+    wrong = ag.primitive("sin", math.sin, lambda y, x: 1.001 * math.cos(x))
+    report = ag.gradcheck(lambda x: scale * wrong(x), x)
+    assert not report.ok and "1.001 times" in str(report)
+
+
+def test_a_students_gradient():
+    def f(x):
+        return math.sin(x[0]) * x[1]
+
+    assert ag.gradcheck(f, [1, 2], lambda x: [math.cos(x[0]) * x[1], math.sin(x[0])]).ok
+    report = str(ag.gradcheck(f, [1, 2], lambda x: [math.cos(x[0]) * x[1], -math.sin(x[0])]))
+    assert "x[1]: gradient -0.841470985, finite differences 0.84147" in report
+    assert "sign flipped" in report
+    with pytest.raises(ValueError, match="shape"):
+        ag.gradcheck(f, [1, 2], lambda x: 1)
+
+
+def test_what_cannot_be_checked_does_not_pass():
+    assert not ag.gradcheck(ag.log, -1).ok
+    assert not ag.gradcheck(np.sin, 1, lambda x: math.nan).ok
+    assert "is 0" in str(ag.gradcheck(lambda x: x.data * 2, 1))

@@ -1,0 +1,133 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from programs import points, programs, reference, run
+from scipy import integrate, optimize
+
+import autograd_mini as ag
+from autograd_mini import Value, grad
+
+
+@settings(max_examples=25)
+@given(programs, points)
+def test_hessians_of_random_graphs_match_mpmath(program, point):
+    units = np.eye(3, dtype=int)
+    right = [[reference(program, point, (a + b).tolist()) for a in units] for b in units]
+    found = ag.hessian(lambda x: run(program, x))(point)
+    np.testing.assert_allclose(found, right, rtol=1e-8, atol=1e-10)
+
+
+def test_nesting_keeps_levels_apart():
+    assert grad(grad(lambda x: 5 * x))(3.0) == 0
+    assert grad(lambda x: x * grad(lambda y: x * y)(2.0))(3.0) == 6
+    assert grad(lambda x: x * grad(lambda y: x + y)(x))(1.0) == 1
+    assert grad(grad(grad(grad(ag.sin))))(1.0) == pytest.approx(math.sin(1))
+    assert grad(grad(lambda x: ag.where(x > 0, x**1.5, x**3)))(-2.0) == -12
+    assert ag.hessian(lambda p: p[0] ** p[1])([2, 0])[0, 1] == 0.5
+
+
+def test_gradient_penalty():
+    w = Value(3)
+    g = grad(lambda x: w * x * x)(2.0)
+    assert w.grad == 0
+    (g * g + w).backward()
+    assert w.grad == 97
+    assert grad(lambda x: w * x * x, detach=True)(2.0) == 12 and w.grad == 97
+
+
+def test_types_shapes_and_other_arguments():
+    assert type(grad(lambda x: x * Value(2))(1)) is float
+    assert grad(lambda x: 7.0)(np.ones((2, 3))).tolist() == [[0] * 3] * 2
+    assert grad(lambda a, x, *, n: a * x[0] ** n, argnum=1)(2, (3, 4), n=2).tolist() == [12, 0]
+    assert ag.jacobian(lambda x: [x[0, 0], 1.0, x[0, 1]])([[1, 2]]).shape == (3, 1, 2)
+    assert ag.hessian(lambda x: np.sum(x**3))([[1, 2]]).shape == (1, 2, 1, 2)
+    with pytest.raises(ValueError, match=r"ag\.jacobian"):
+        grad(lambda x: x * 2)([1, 2])
+    with pytest.raises(TypeError, match="argnum=1"):
+        grad(ag.exp, argnum=1)(1)
+
+
+def test_a_jacobian_calls_the_function_once_and_writes_no_grad():
+    calls = []
+    ag.jacobian(lambda x: calls.append(x) or x * x)([1, 2, 3])
+    assert len(calls) == 1 and not calls[0].grad.any()
+
+
+def test_gradients_by_inner_nodes():
+    x = Value(2)
+    h = x * x
+    assert ag.gradients(h * x, [x, h]).data.tolist() == [12, 2]
+
+
+def test_primitives_nest_if_their_partials_can():
+    good = ag.primitive("sinh", math.sinh, lambda y, x: ag.sqrt(1 + y * y))
+    bad = ag.primitive("sinh", math.sinh, lambda y, x: math.cosh(x))
+    assert grad(grad(good))(1.0) == pytest.approx(math.sinh(1))
+    assert grad(bad)(1.0) == math.cosh(1)
+    with pytest.raises(TypeError, match="partial of sinh"):
+        grad(grad(bad))(1.0)
+
+
+def test_physics_informed_loss_has_the_right_weight_gradients():
+    net = ag.nn.MLP([1, 4, 1], rng=0)
+
+    def loss():
+        curvature = grad(grad(lambda t: net(t)[0]))
+        return ag.sum([(curvature(t) + net(t)[0]) ** 2 for t in (0.1, 0.7)])
+
+    loss().backward()
+    for p in net.parameters():
+        p.data += 1e-6
+        above = loss().data
+        p.data -= 2e-6
+        assert p.grad == pytest.approx((above - loss().data) / 2e-6, abs=1e-7)
+        p.data += 1e-6
+
+
+def wood(x):
+    return (
+        100 * (x[1] - x[0] ** 2) ** 2 + (1 - x[0]) ** 2 + 90 * (x[3] - x[2] ** 2) ** 2
+        + (1 - x[2]) ** 2 + 10 * (x[1] + x[3] - 2) ** 2 + 0.1 * (x[1] - x[3]) ** 2
+    )  # fmt: skip
+
+
+def beale(x):
+    return np.sum((np.array([1.5, 2.25, 2.625]) - x[0] * (1 - x[1] ** np.arange(1, 4))) ** 2)
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, ag.jit])
+@pytest.mark.parametrize(
+    ("f", "start", "minimum"),  # Moré, Garbow and Hillstrom (1981)
+    [(wood, [-3, -1, -3, -1], [1, 1, 1, 1]), (beale, [1, 1], [3, 0.5])],
+)
+def test_scipy_minimize(f, start, minimum, wrap):
+    both, hessian = wrap(ag.value_and_grad(f)), wrap(ag.hessian(f))
+    found = optimize.minimize(both, start, jac=True, hess=hessian, method="trust-exact", tol=1e-9)
+    np.testing.assert_allclose(found.x, minimum, atol=1e-7)
+
+
+def test_scipy_root():
+    def circle_and_line(x, radius):
+        return np.array([x[0] ** 2 + x[1] ** 2 - radius**2, x[0] - x[1]])
+
+    found = optimize.root(circle_and_line, [1, 0], args=(2,), jac=ag.jacobian(circle_and_line))
+    np.testing.assert_allclose(found.x, math.sqrt(2))
+
+
+def test_fitting_an_ode_through_its_solver():
+    def rate(y, p):
+        return p[0] * y * (1 - y / p[1])
+
+    times = np.arange(1, 21) / 4
+    data = integrate.odeint(lambda y, _: rate(y, [1.3, 4]), 0.2, [0, *times])[1:, 0]
+
+    def residuals(p, h=0.05):
+        ys = [0.2]
+        for _ in range(100):
+            ys.append(ys[-1] + h * rate(ys[-1] + h / 2 * rate(ys[-1], p), p))
+        return np.array(ys[5::5]) - data
+
+    found = optimize.least_squares(residuals, [0.5, 2], ag.jacobian(residuals))
+    np.testing.assert_allclose(found.x, [1.3, 4], rtol=2e-3)

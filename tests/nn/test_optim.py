@@ -1,0 +1,79 @@
+import math
+
+import pytest
+
+from autograd_mini import Value, optim
+from autograd_mini.nn import optim as optim_module
+
+
+def path(optimizer, gradients):
+    (p,), found = optimizer.params, []
+    for gradient in gradients:
+        optimizer.zero_grad()
+        (p * gradient).backward()
+        optimizer.step()
+        found.append(p.data)
+    return found
+
+
+def test_a_shared_weight_moves_once():
+    p = Value(1)
+    assert path(optim.SGD([p, p], 0.1), [2]) == [0.8]
+
+
+# These numbers are PyTorch's, for the same settings in float64.
+@pytest.mark.parametrize(
+    ("kind", "settings", "right"),
+    [
+        (optim.SGD, {"momentum": 0.9, "weight_decay": 0.1}, [0.79, 0.6931, 0.548959]),
+        (
+            optim.Adam,
+            {"weight_decay": 0.1},
+            [0.90000000047619, 0.86812318917438, 0.828376264433222],
+        ),
+    ],
+)
+def test_update_rules(kind, settings, right):
+    assert path(kind([Value(1)], 0.1, **settings), [2, -1, 0.5]) == pytest.approx(right, rel=1e-13)
+
+
+def test_adams_first_step_and_a_changed_lr():
+    assert path(optim.Adam([Value(1)], 0.1), [2]) == pytest.approx([0.9], abs=1e-8)
+    sgd = optim.SGD([Value(1)], 0.1)
+    sgd.lr = 0.5
+    assert path(sgd, [1]) == [0.5]
+
+
+@pytest.mark.parametrize("gradient", [math.nan, math.inf, 1e308])
+def test_nothing_moves_unless_all_is_finite(gradient):
+    a, b = Value(1), Value(2, "b")
+    sgd = optim.SGD([a, b], 10, momentum=0.5)
+    a.grad, b.grad = 1.0, gradient
+    with pytest.raises(FloatingPointError, match="b = 2"):
+        sgd.step()
+    assert (a.data, b.data, sgd.steps, sgd.moments.any()) == (1, 2, 0, False)
+
+
+def test_ctrl_c_leaves_a_whole_step(monkeypatch):
+    a, b, assign = Value(1), Value(2), optim_module.assign
+
+    def interrupted(leaves, numbers):
+        monkeypatch.undo()
+        assign(leaves[:1], numbers[:1])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(optim_module, "assign", interrupted)
+    a.grad = b.grad = 1.0
+    with pytest.raises(KeyboardInterrupt):
+        optim.SGD([a, b], 1).step()
+    assert (a.data, b.data) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("params", "lr", "message"),
+    [([], 1, "empty"), ([1.0], 1, "leaves"), ([Value(1) * 2], 1, "leaves"), ([Value(1)], -1, "lr"),
+     ([Value(1)], "0.1", "lr"), ([Value(1)], math.nan, "lr"), (Value(1), 1, "params")],
+)  # fmt: skip
+def test_bad_input(params, lr, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        optim.SGD(params, lr)

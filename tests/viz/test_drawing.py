@@ -1,0 +1,163 @@
+import math
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from labels import LABELS
+
+import autograd_mini as ag
+from autograd_mini import Value
+from autograd_mini.viz.canvas import ALARM
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+def texts(drawing, kind=None):
+    """The text of each node or edge, from the rendered SVG."""
+    groups = ElementTree.fromstring(drawing.render("svg")).iter(f"{SVG}g")
+    return [
+        [t.text.replace("\xa0", " ").strip() for t in g.iter(f"{SVG}text") if t.text.strip()]
+        for g in groups
+        if g.get("class") == (kind or "node")
+    ]
+
+
+def pixels_at_notebook_width(drawing):
+    svg = drawing.render("svg").decode()
+    width = float(re.search(r'viewBox="\S+ \S+ (\S+)', svg)[1])
+    return min(map(float, re.findall(r'font-size="([\d.]+)"', svg))) * 1000 / width
+
+
+def after_backward(y):
+    y.backward()
+    return y
+
+
+def test_boxes_hold_name_op_value_and_gradient_and_edges_the_slopes():
+    x = Value(3, "x")
+    h = x * x
+    y = 10 - h
+    early = ag.draw(y, locals())
+    y.backward()
+    drawing = ag.draw(y, locals())
+    assert texts(drawing) == [
+        ["x", "3", "grad −6"], ["h", "×", "9", "grad −1"], ["y", "10 − h", "1", "grad 1"], ["10"],
+    ]  # fmt: skip
+    assert sorted(texts(drawing, "edge")) == [[], ["3"], ["3"], ["−1"]]
+    assert "grad" not in early.graph.source and "grad" not in ag.draw(x * 2).graph.source
+    assert drawing.render("svg") == ag.draw(y, locals()).render("svg")
+
+
+def test_operand_order_without_names():
+    drawing = ag.draw(Value(1) / Value(4))
+    assert ["① / ②", "0.25"] in texts(drawing)
+    assert texts(drawing, "edge") == [["① 0.25"], ["② −0.0625"]]
+
+
+def test_options():
+    x = Value(math.pi, "x")
+    drawing = ag.draw([x * 2, x + 1, Value(7)], direction="TB", precision=6)
+    assert {"6.28319", "4.14159", "7"} <= {text for box in texts(drawing) for text in box}
+    assert "rankdir=TB" in drawing.graph.source
+
+
+@pytest.mark.filterwarnings("ignore:backward")
+def test_nans_and_changed_weights_stand_out():
+    x = Value(-1)
+    y = after_backward(ag.log(x))
+    assert ALARM in ag.draw(y).graph.source and ALARM not in ag.draw(x + 1).graph.source
+    x.data = 2
+    assert "changed" in str(ag.draw(y))
+
+
+@pytest.mark.parametrize("kind", [ag.SquaredErrorNetwork, ag.SigmoidSoftmaxNetwork])
+def test_a_small_network_is_legible_and_shows_every_weights_gradient(kind):
+    net = kind([2, 3, 2], rng=0)
+    drawing = ag.draw(after_backward(net.loss([0.5, -1], [0, 1])))
+    assert pixels_at_notebook_width(drawing) >= 9
+    shown = " ".join(text for box in texts(drawing) for text in box).replace("−", "-")
+    for p in net.parameters():
+        assert f"{p.label} {p.data:.3g} {p.grad:.3g}" in shown
+
+
+def test_hand_written_neurons_fold_too():
+    w, x = ag.array([1, 2, 3]), ag.array([4, 5])
+    y = (w[0] * x[0] + w[1] * x[1] + w[2]).tanh()
+    assert len(texts(ag.draw(y, level="scalar"))) == 10
+    assert len(texts(ag.draw(y, level="neuron"))) == 3
+
+
+def test_large_graphs_fold_and_say_what_they_hold():
+    net = ag.SigmoidSoftmaxNetwork([784, 32, 10], rng=0)
+    batch = after_backward(ag.mean([net.loss(np.full(784, i / 9), i) for i in range(4)]))
+    assert "4 × 784 inputs" in str(ag.draw(batch)) and "4 × 32 units" in str(ag.draw(batch))
+    y = x = Value(0.5, "x")
+    for _ in range(10_000):
+        y = y.sin() * x
+    folded = ag.draw(y)
+    assert (
+        sum(int(n.replace(",", "")) for n in re.findall(r"([\d,]+) nodes", str(folded))) == 19_998
+    )
+    assert min(map(pixels_at_notebook_width, (folded, ag.draw(batch)))) >= 9
+    assert len(texts(ag.draw(y, around=ag.topological_order(y)[500], radius=1))) <= 10
+    for refused in (lambda: ag.draw(y, level="scalar")), (lambda: ag.walkthrough(y)):
+        with pytest.raises(ValueError, match=r"600 boxes.*around="):
+            refused()
+
+
+def test_the_origin_of_a_nan_is_never_folded_away():
+    y = Value(1)
+    for i in range(200):
+        y = (-y).log() if i == 100 else y + 1
+    assert "log: NaN" in str(ag.draw(y))
+
+
+def test_labels_appear_as_typed():
+    drawing = ag.draw(ag.sum([Value(1, label) for label in [*LABELS, "a\nb"]]))
+    assert {box[0] for box in texts(drawing)} == {*LABELS, "a\\nb", "Σ"}
+
+
+@pytest.mark.parametrize("kind", [ag.SquaredErrorNetwork, ag.SigmoidSoftmaxNetwork])
+def test_the_textbook_figure_shows_the_engines_terms(kind):
+    net, x, t = kind([2, 3, 2], rng=0), [0.5, -1], [0, 1]
+    drawing, terms = ag.draw_network(net, x, t), net.terms(x, t)
+    shown = {text.replace("−", "-") for box in texts(drawing) for text in box}
+    for layer in net.notation:
+        assert {f"= {e:.3g}" for e in terms[layer.error]} <= shown
+        assert {f"{z:.3g}" for z in terms[layer.output]} <= shown
+    assert len(texts(drawing, "edge")) == 12 and pixels_at_notebook_width(drawing) >= 9
+
+
+def test_wide_layers_are_elided():
+    drawing = ag.draw_network(ag.nn.MLP([784, 32, 10]))
+    assert ["⋮", "778 more"] in texts(drawing) and len(texts(drawing, "edge")) == 36 + 60
+    with pytest.raises(ValueError, match="needs x"):
+        ag.draw_network(ag.nn.MLP([1, 1]), t=[1])
+
+
+def test_saving(tmp_path):
+    y = Value(1) + 1
+    for ending, start in {
+        "svg": b"<?xml",
+        "PNG": b"\x89PNG",
+        "pdf": b"%PDF",
+        "dot": b"digraph",
+    }.items():
+        assert ag.draw(y).save(tmp_path / f"y.{ending}").read_bytes().startswith(start)
+    for result, ending in (ag.draw(y), "svg"), (ag.walkthrough(y), "html"):
+        with pytest.raises(ValueError, match="must end in"):
+            result.save(tmp_path / "y.jpeg")
+        with pytest.raises(FileNotFoundError, match="no folder"):
+            result.save(tmp_path / "missing" / f"y.{ending}")
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+@pytest.mark.parametrize(
+    ("value", "options"),
+    [(1.0, {}), (ag.nn.MLP([1, 1]), {}), ([], {}), (Value(1), {"level": "all"}),
+     (Value(1), {"around": Value(1)}), (Value(1), {"direction": "up"}), (Value(1), {"names": ["x"]})],
+)  # fmt: skip
+def test_bad_input(value, options):
+    with pytest.raises((TypeError, ValueError), match="must be"):
+        ag.draw(value, **options)

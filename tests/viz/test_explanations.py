@@ -1,0 +1,87 @@
+"""`explain` and `diagnose`."""
+
+import math
+
+import pytest
+from hypothesis import given
+from programs import points, programs, run
+
+import autograd_mini as ag
+from autograd_mini import Value
+
+
+@given(programs, points)
+def test_the_paths_sum_to_the_gradient(program, point):
+    xs = ag.array(point)
+    y = run(program[:6], xs)
+    every, top = ag.explain(y, xs[0], limit=10**6), ag.explain(y, xs[0], limit=2)
+    assert xs[0].grad == 0 and len(every.paths) == every.count
+    y.backward()
+    assert every.total == xs[0].grad == pytest.approx(sum(path.product for path in every.paths))
+    assert [abs(p.product) for p in top.paths] == sorted(abs(p.product) for p in every.paths)[
+        :-3:-1
+    ]
+    for path in top.paths:
+        assert (path.nodes[0], path.nodes[-1], path.product) == (xs[0], y, math.prod(path.slopes))
+
+
+@pytest.mark.parametrize(
+    ("doublings", "count"), [(60, "1,152,921,504,606,846,976"), (1000, "10^301")]
+)
+def test_very_many_paths(doublings, count):
+    y = x = Value(1)
+    for _ in range(doublings):
+        y = y + y
+    found = ag.explain(y, x)
+    assert found.count == found.total == 2**doublings and len(found.paths) == 8
+    assert f"{count} paths" in str(found)
+
+
+def test_latex_and_lit_paths():
+    x, other = Value(2, "a_b\\{$"), Value(5, "other")
+    found = ag.explain(x * x + other, x)
+    assert r"\partial \text{a}{\_}\text{b}{\backslash}{\{}{\$}" in found.latex
+    assert found.draw().graph.source.count("penwidth=2.6") == 3
+    assert "no path" in str(ag.explain(x > 1, x))
+
+
+def finding(y, **names):
+    (text,) = ag.diagnose(y, names).findings
+    return text
+
+
+def test_a_healthy_graph():
+    x = Value(-4)
+    y = ag.where(x > 1, ag.sqrt(x), ag.logsumexp([x, x - math.inf])) + ag.tanh(x / 9) + ag.relu(-x)
+    assert ag.diagnose(y).ok
+    y.backward()
+    assert ag.diagnose(y).ok
+
+
+def test_the_first_nan_or_inf():
+    x = Value(0)
+    assert "−inf at log(0), from x" in finding(2 * ag.log(x), x=x)
+    assert "NaN at sqrt(-1)" in finding(ag.sqrt(x - 1) + 1)
+    assert "backward pass first gives NaN at sqrt(0): upstream 0 × local inf" in finding(
+        0 * x.sqrt()
+    )
+    assert len(ag.diagnose(ag.exp(x + 800) * 0).findings) == 2
+
+
+def test_saturated_and_dead_units():
+    assert "Saturated: 1 of 2 sigmoid outputs" in finding(Value(9).sigmoid() + Value(1).sigmoid())
+    layer = ag.nn.Linear(1, 2, activation=ag.relu)
+    layer.weight.data, layer.bias.data = 1, [0, -5]
+    assert "Dead: 1 of 2 ReLU units (out[1])" in finding(ag.sum([layer(-1), layer(1)]))
+
+
+def test_left_over_gradients_and_changed_weights():
+    w = Value(3, "<w>")
+    (w * w).backward()
+    y = w * w
+    assert "<w> holds 6, where this graph gives 6" in finding(y)
+    y.backward()
+    assert "<w> holds 12" in finding(y) and "&lt;w&gt;" in ag.diagnose(y)._repr_html_()
+    assert "p.data -= step" in str(ag.diagnose((w - 0.1 * w.grad) ** 2))
+    w.grad, w.data = 0, 1
+    assert "Changed since the forward pass" in finding(y) and "among <w>" in finding(y)
