@@ -1,0 +1,131 @@
+"""The eager engine against micrograd and XAD: python benchmarks/eager.py"""
+
+import sys
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xad.adj_1st as xad
+import xad.math as xad_math
+from micrograd.engine import Value as MicroValue
+from timing import OURS, check_agreement, geometric_mean, print_setting, race, report
+from workloads import attention, inner, mlp, predator_prey, rosenbrock
+
+import autograd_mini as ag
+
+Program = Callable[[list[Any], Callable[[Any], Any]], Any]  # of the variables and a ReLU
+TAPE = xad.Tape()
+
+
+def with_values(kind: Any, f: Program, numbers: list[float]) -> list[float]:
+    xs = [kind(number) for number in numbers]
+    f(xs, kind.relu).backward()
+    return [x.grad for x in xs]
+
+
+def with_xad(f: Program, numbers: list[float]) -> list[float]:
+    TAPE.clearAll()
+    xs = [xad.Real(number) for number in numbers]
+    for x in xs:
+        TAPE.registerInput(x)
+    TAPE.newRecording()
+    y = f(xs, lambda x: xad_math.max(x, 0.0))
+    TAPE.registerOutput(y)
+    y.derivative = 1.0
+    TAPE.computeAdjoints()
+    return [x.derivative for x in xs]
+
+
+def squared_error(sizes: list[int], X: Any, Y: Any) -> Program:
+    def loss(weights: list[Any], relu: Any) -> Any:
+        errors = [z - t for x, y in zip(X, Y) for z, t in zip(mlp(weights, sizes, x, relu), y)]
+        return inner(errors, errors) * (1 / len(errors))
+
+    return loss
+
+
+def op_by_op(rng: Any) -> None:
+    X, Y = rng.normal(size=(16, 8)).tolist(), rng.normal(size=(16, 2)).tolist()
+    programs: dict[str, tuple[Program, int]] = {
+        "Rosenbrock, n = 2,000": (lambda x, _: rosenbrock(x), 2000),
+        "ODE, 2,000 steps": (lambda x, _: predator_prey(x), 6),
+        "MLP 8-16-16-2, 16 rows": (squared_error([8, 16, 16, 2], X, Y), 450),
+        "attention, 8 tokens of 8": (lambda x, _: attention(x), 256),
+    }
+    ratios = []
+    for name, (f, n) in programs.items():
+        numbers = rng.uniform(0.5 if n == 6 else -1, 1, n).tolist()
+        contenders = {
+            OURS: partial(with_values, ag.Value, f, numbers),
+            "micrograd": partial(with_values, MicroValue, f, numbers),
+            "XAD": partial(with_xad, f, numbers),
+        }
+        check_agreement({peer: run() for peer, run in contenders.items()})
+        ratios.append(report(name, race(contenders)))
+    for peer in "micrograd", "XAD":
+        print(f"geometric mean: {geometric_mean(r[peer] for r in ratios):.2f}× {peer}")
+
+
+def training_step(rng: Any, sizes: list[int], batch: int, lr: float = 0.01) -> None:
+    X, Y = (rng.normal(size=(batch, n)).tolist() for n in (sizes[0], sizes[-1]))
+    model, loss = ag.nn.MLP(sizes, ag.relu, rng=0), squared_error(sizes, X, Y)
+    optimizer = ag.optim.SGD(model.parameters(), lr)
+    numbers = [p.data for p in optimizer.params]
+    micro = [MicroValue(number) for number in numbers]
+
+    def ours() -> None:
+        optimizer.zero_grad()
+        for x, y in zip(X, Y):
+            (ag.nn.mse_loss(model(x), y) * (1 / batch)).backward()
+        optimizer.step()
+
+    def micrograd() -> None:
+        loss(micro, MicroValue.relu).backward()
+        for p in micro:
+            p.data -= lr * p.grad
+            p.grad = 0
+
+    def on_xad() -> None:
+        numbers[:] = [w - lr * g for w, g in zip(numbers, with_xad(loss, numbers))]
+
+    contenders = {OURS: ours, "micrograd": micrograd, "XAD": on_xad}
+    for step in contenders.values():
+        step()
+    weights = {OURS: optimizer.params, "micrograd": micro}
+    check_agreement({k: [p.data for p in v] for k, v in weights.items()} | {"XAD": numbers})
+    report(f"SGD step, {'-'.join(map(str, sizes))}, batch {batch}", race(contenders))
+
+
+def chain(kind: Any, nodes: int) -> Any:
+    y = x = kind(1.0)
+    for _ in range(nodes // 2):
+        y = y * x + x
+    y.backward()
+    return y
+
+
+def memory_and_scaling() -> None:
+    for name, kind in (OURS, ag.Value), ("micrograd", MicroValue):
+        tracemalloc.start()
+        graph = chain(kind, 10_000)
+        print(f"{name}: {tracemalloc.get_traced_memory()[0] / 10_000:.0f} bytes a binary node")
+        tracemalloc.stop()
+        del graph
+    seconds = race({str(n): partial(chain, ag.Value, 10**n) for n in range(3, 7)})
+    for n in range(4, 7):
+        print(
+            f"10^{n} nodes take {seconds[str(n)] / seconds[str(n - 1)]:.1f}× as long as 10^{n - 1}"
+        )
+
+
+if __name__ == "__main__":
+    sys.setrecursionlimit(100_000)  # for micrograd
+    TAPE.activate()
+    print_setting("micrograd", "xad")
+    generator = np.random.default_rng(0)
+    op_by_op(generator)
+    training_step(generator, [2, 16, 16, 1], 100)
+    training_step(generator, [64, 32, 10], 1)
+    memory_and_scaling()

@@ -1,0 +1,127 @@
+"""Hand-written models and other optimizers, compiled, against JAX: python benchmarks/other_models.py"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from timing import OURS, check_agreement, print_setting, race, report
+
+import autograd_mini as ag
+
+jax.config.update("jax_enable_x64", True)
+LR = 0.003
+
+# Each loss takes NumPy (which accepts Values) or jax.numpy, the weights, and one observation.
+
+
+def deep(xp: Any, p: Any, x: Any, y: Any) -> Any:
+    for w, b in zip(p[:-2:2], p[1::2]):
+        x = xp.tanh(w @ x + b)
+    return xp.mean((p[-2] @ x + p[-1] - y) ** 2)
+
+
+def decayed(xp: Any, p: Any, x: Any, y: Any) -> Any:
+    return deep(xp, p, x, y) + 1e-3 * sum(xp.sum(w * w) for w in p[::2])
+
+
+def recurrent(xp: Any, p: Any, x: Any, y: Any) -> Any:
+    h = xp.tanh(p[0] * x[0] + p[1])
+    for t in range(1, len(x)):
+        h = xp.tanh(p[0] * x[t] + p[1] + p[2] @ h)
+    return xp.mean((p[3] @ h - y) ** 2)
+
+
+def tied(xp: Any, p: Any, x: Any, y: Any) -> Any:
+    return xp.mean((xp.tanh(p[0] @ x + p[1]) @ p[0] + p[2] - x) ** 2)
+
+
+def residual(xp: Any, p: Any, x: Any, y: Any) -> Any:
+    for w, b in zip(p[::2], p[1::2]):
+        x = x + xp.maximum(w @ x + b, 0)
+    return xp.mean((x - y) ** 2)
+
+
+def layers(*sizes: int) -> list[tuple[int, ...]]:
+    return [shape for m, n in zip(sizes, sizes[1:]) for shape in ((n, m), (n,))]  # noqa: RUF007
+
+
+class Model(ag.nn.Module):
+    def __init__(self, f: Any, weights: list[Any]) -> None:
+        self.weights = [ag.array(w) for w in weights]
+        self.loss = partial(f, np, self.weights)
+
+
+def jax_update(rule: str, t: Any, w: Any, g: Any, m: Any, v: Any) -> Any:
+    if rule == "Adam":
+        m, v = 0.9 * m + 0.1 * g, 0.999 * v + 0.001 * g * g
+        return w - LR * m / (1 - 0.9**t) / (jnp.sqrt(v / (1 - 0.999**t)) + 1e-8), m, v
+    return (w - LR * g, m, v) if rule == "SGD" else (w - LR * (0.9 * m + g), 0.9 * m + g, v)
+
+
+def compare(
+    name: str, f: Any, shapes: list[Any], widths: tuple[int, int], rule: str, batch: int
+) -> None:
+    rng, steps = np.random.default_rng(0), 4096 // batch
+    weights = [rng.normal(size=shape) / (2 * np.sqrt(shape[-1])) for shape in shapes]
+    X, Y = (rng.normal(size=(steps * batch, n)) for n in widths)
+    model = Model(f, weights)
+    make = {
+        "SGD": ag.optim.SGD,
+        "momentum": partial(ag.optim.SGD, momentum=0.9),
+        "Adam": ag.optim.Adam,
+    }
+    optimizer = make[rule](model.parameters(), LR)
+
+    def ours(epochs: int) -> Any:
+        options = {"epochs": epochs, "batch_size": batch, "shuffle": False, "progress": False}
+        ag.fit(model, X, Y, optimizer=optimizer, jit=True, **options)
+        return optimizer.weights()
+
+    def step(carry: Any, rows: Any) -> Any:
+        t, state = carry
+        loss, grads = jax.value_and_grad(
+            lambda p: (
+                jax.vmap(partial(f, jnp, p))(*rows).mean()
+                if batch > 1
+                else f(jnp, p, rows[0][0], rows[1][0])
+            )
+        )([w for w, _, _ in state])
+        return (
+            t + 1,
+            [jax_update(rule, t, w, g, m, v) for (w, m, v), g in zip(state, grads)],
+        ), loss
+
+    epoch = jax.jit(partial(jax.lax.scan, step))
+    data = tuple(jnp.asarray(table.reshape(steps, batch, -1)) for table in (X, Y))
+    carry = [(jnp.array(1.0), [tuple(map(jnp.asarray, (w, 0 * w, 0 * w))) for w in weights])]
+
+    def theirs(epochs: int) -> Any:
+        for _ in range(epochs):
+            carry[0], _ = epoch(carry[0], data)
+        return np.concatenate([np.ravel(w) for w, _, _ in carry[0][1]])
+
+    trainers: dict[str, Callable[[int], Any]] = {OURS: ours, "JAX": theirs}
+    check_agreement({key: train(1) for key, train in trainers.items()}, 1e-6)
+    seconds = race({key: partial(train, 60) for key, train in trainers.items()}, 3)
+    report(f"{name}, {rule}, batch {batch}", {key: t / (60 * steps) for key, t in seconds.items()})
+
+
+if __name__ == "__main__":
+    print_setting("numba", "jax")
+    for size in 1, 32:
+        compare("tanh 10-21-21-21-3", deep, layers(10, 21, 21, 21, 3), (10, 3), "Adam", size)
+        compare("tanh 30-50-5", deep, layers(30, 50, 5), (30, 5), "momentum", size)
+        compare("weight decay 20-30-4", decayed, layers(20, 30, 4), (20, 4), "SGD", size)
+        compare(
+            "RNN, 10 steps of 12",
+            recurrent,
+            [(12,), (12,), (12, 12), (2, 12)],
+            (10, 2),
+            "SGD",
+            size,
+        )
+        compare("tied autoencoder 40-12", tied, [(12, 40), (12,), (40,)], (40, 1), "SGD", size)
+        compare("residual 3 × 16", residual, layers(16, 16, 16, 16), (16, 16), "SGD", size)
