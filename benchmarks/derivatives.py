@@ -1,4 +1,4 @@
-"""`grad` and `hessian` on scalar code, against autograd and PyTorch: python benchmarks/derivatives.py"""
+"""`grad` and `hessian` against autograd and PyTorch: python benchmarks/derivatives.py"""
 
 from functools import partial
 from typing import Any

@@ -1,4 +1,4 @@
-"""A 64-32-10 network on scikit-learn's digits, one observation a step: python benchmarks/digits.py"""
+"""64-32-10 on scikit-learn's digits, one observation a step: python benchmarks/digits.py"""
 
 import time
 

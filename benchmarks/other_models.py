@@ -1,4 +1,4 @@
-"""Hand-written models and other optimizers, compiled, against JAX: python benchmarks/other_models.py"""
+"""Hand-written models, compiled, against JAX: python benchmarks/other_models.py"""
 
 from collections.abc import Callable
 from functools import partial

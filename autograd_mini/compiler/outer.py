@@ -22,7 +22,8 @@ class Product(NamedTuple):
 
 
 def outer_products(layout: Layout, terms: Sequence[Term]) -> list[Product]:
-    program, by_slopes = layout.program, defaultdict(list)
+    program = layout.program
+    by_slopes: dict[Ids, list[tuple[int, int]]] = defaultdict(list)
 
     def collect(terms: Iterable[Term], smallest: int) -> list[Term]:
         """Enter the terms that fill matrices, and return the rest with their factors swapped."""

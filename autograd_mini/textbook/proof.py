@@ -1,6 +1,7 @@
 """The closed forms, proved on symbols."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -54,28 +55,24 @@ class Proof:
         return "\n".join([*lines, self._verdict()])
 
     def _repr_latex_(self) -> str:
-        latex = require("sympy", "symbolic").latex
-        rows = [
-            rf"{_latex_name(str(i.symbol)) or latex(i.symbol)} &{'=' if i.holds else _UNEQUAL} "
-            rf"{latex(i.formula)} &&{_TICK if i.holds else ''}"
-            for i in self.identities
-        ]
+        sympy = require("sympy", "symbolic")
+        symbols = {s for i in self.identities for s in (i.symbol, *i.formula.free_symbols)}
+        names = {symbol: _latex_name(str(symbol)) for symbol in symbols}
+        rows = []
+        for symbol, formula, _, holds in self.identities:
+            sign, mark = ("=", r"\checkmark") if holds else (r"\ne", "")
+            rows.append(f"{names[symbol]} &{sign} {sympy.latex(formula, symbol_names=names)} &&{mark}")
         table = r" \\ ".join(rows)
-        return (
-            rf"$\displaystyle \begin{{aligned}} {table} \end{{aligned}}$" + "\n\n" + self._verdict()
-        )
+        return rf"$$\begin{{aligned}} {table} \end{{aligned}}$$ {self._verdict()}"
 
 
-_UNEQUAL, _TICK = r"\ne", r"\checkmark"
-
-
-def _latex_name(name: str) -> str | None:
-    """dE_dw_jk[0,1] as a partial derivative."""
-    if name[:4] not in ("dE_d", "dl_d"):
-        return None
-    sympy = require("sympy", "symbolic")
-    top = "E" if name[1] == "E" else r"\ell"
-    return rf"\partial {top} / \partial {sympy.latex(sympy.Symbol(name[4:]))}"
+def _latex_name(name: str) -> str:
+    """w_jk[0,1] with a subscript, and dE_dw_jk[0,1] as a partial derivative."""
+    if name[:4] in ("dE_d", "dl_d"):
+        top = "E" if name[1] == "E" else r"\ell"
+        return rf"\partial {top} / \partial {_latex_name(name[4:])}"
+    name = re.sub(r"^([dD]elta)", r"\\\1", name).replace("logits", r"\text{logit}")
+    return re.sub(r"_(\w+\[.*)|\[(.*)\]", r"_{\1\2}", name)
 
 
 def prove(net: TextbookNetwork) -> Proof:
@@ -127,7 +124,7 @@ def prove(net: TextbookNetwork) -> Proof:
 
         def g(n: int, x: Any, prime: str = "") -> Any:
             units = zip(twin.layers[n].activations, x)
-            return np.array([sympy.Function(f"{g_j}{prime}")(x_j) for g_j, x_j in units])
+            return np.array([sympy.Function(f"g{prime}{str(g_j)[1:]}")(x_j) for g_j, x_j in units])
 
         closed_forms.squared_error(
             layers, weights, x_symbols, t_symbols, g, lambda n, x: g(n, x, "'"), let
@@ -162,7 +159,7 @@ def _twin(net: TextbookNetwork) -> TextbookNetwork:
         return SigmoidSoftmaxNetwork(net.sizes, rng=0)
 
     def unspecified(name: str) -> Op:  # the numbers that these ops compute are never read
-        slope = Op(name + "'", math.cos, None)
+        slope = Op(f"g'{name[1:]}", math.cos, None)
         return primitive(name, math.sin, lambda y, x: slope(x))
 
     *hidden, top = (

@@ -126,6 +126,11 @@ def _dead(order: list[Value], named: Names) -> Iterator[str]:
         )
 
 
+def _is_round(rate: float) -> bool:
+    """Whether a person might have typed this as a learning rate."""
+    return 0 < rate <= 1 and math.isclose(rate, float(f"{rate:.2g}"))
+
+
 def _left_over(order: list[Value], grads: dict[Value, float], named: Names) -> Iterator[str]:
     has_run = order[-1].grad is not NO_GRADIENT
 
@@ -136,30 +141,27 @@ def _left_over(order: list[Value], grads: dict[Value, float], named: Names) -> I
     old = [x for x in order if x.op is None and x.grad != 0 and not is_own(x)]
     if old:
         yield (
-            f"Left over from an earlier pass: the gradient of {_names(old, named)}. "
+            f"Gradient left over from an earlier pass, in {_names(old, named)}: "
             f"{_name(old[0], named)} holds {number(old[0].grad)}, where this graph gives "
             f"{number(grads.get(old[0], 0.0))}. backward() adds, so call zero_grad() before it."
         )
-    users = defaultdict(list)
-    for node in order if old else ():
-        for x in node.operands:
-            users[id(x)].append(node)
-    for x in old:
-        first, *others = users[id(x)] or [x]
-        if not others and first.op in (ops.sub, ops.add) and type(first.operands[1]) is float:
+    suspects = set(old)
+    for node in (node for node in order if node.op in (ops.sub, ops.add)):
+        (x, step), sign = node.operands, 1 if node.op is ops.sub else -1
+        if x in suspects and type(step) is float and _is_round(sign * step / x.grad):
             yield (
-                f"{_name(x, named)} enters only through {describe(first)}. If that was "
-                "`p -= step`, it made a new node and left the weight: write `p.data -= step`."
+                f"{_name(x, named)} enters as {describe(node)}. If that was "
+                "`p -= step`, it made a new node and moved no weight: write `p.data -= step`."
             )
             return
 
 
 def _changed(order: list[Value], named: Names) -> Iterator[str]:
     if stale := [node for node in order if is_stale(node)]:
-        leaves = [x for x in stale[0].operands if type(x) is not float and x.op is None]
-        suspects = f" (among {_names(leaves, named)})" if leaves else ""
+        leaves = [*dict.fromkeys(x for x in stale[0].operands if type(x) is not float and not x.op)]
+        who = _names(leaves, named) if leaves else "a node's data"
         yield (
-            f"Changed since the forward pass: operands of {plural(len(stale), 'node')}, first of "
-            f"{named(stale[0]) or stale[0].op}{suspects}. This graph keeps the old values and "
-            "slopes, so run the forward pass again after each update."
+            f"Changed since the forward pass: {'one or more of ' * (len(leaves) > 1)}{who}. The "
+            f"graph keeps the old values and slopes ({plural(len(stale), 'node')} out of date), so "
+            "run the forward pass again after each update."
         )

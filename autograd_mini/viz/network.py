@@ -121,10 +121,14 @@ class _Figure:
         if self.notation:
             name = _subscript(self.notation[n].weight)
             self.put(((n + 0.5) * _ACROSS, self.top - 10), cell(name, size=17))
-        # Numbers go where the lines are furthest apart: near the narrower layer, unless it is one.
-        narrow, wide = sorted(matrix.shape)
-        share = 0.22 if (matrix.shape[1] == narrow) == (narrow > 1) else 0.78
-        for i, j in product(self.shown(n), self.shown(n + 1)):
+        pairs = list(product(self.shown(n), self.shown(n + 1)))
+        ends = np.array([(self.place(n, i)[1], self.place(n + 1, j)[1]) for i, j in pairs])
+
+        def room(share: float) -> Any:
+            return np.diff(np.sort(ends @ (1 - share, share))).min(initial=30)
+
+        share = max((0.22, 0.78, 0.26, 0.74, 0.3, 0.7), key=room)  # numbers go where lines are apart
+        for i, j in pairs:
             w = matrix[j, i]
             thickness = 0.6 + (4.5 if numbered else 2.6) * min(1, abs(w) / largest)
             look = {"color": tint(w, largest, 0.25, 1) if w else LINE, "arrowhead": "none"}
@@ -132,7 +136,7 @@ class _Figure:
             if numbered:
                 position = (1 - share) * self.place(n, i) + share * self.place(n + 1, j)
                 self.put(position, cell(number(w, 2), size=13, bgcolor="white"), padding=1)
-        for j in self.shown(n + 1) if numbered and bias is not None and wide <= 6 else ():
+        for j in self.shown(n + 1) if numbered and bias is not None and max(matrix.shape) <= 6 else ():
             text = f"bias {number(floats(bias, 'bias')[j], 2)}"
             self.put(self.place(n + 1, j) + np.array([0, 40]), cell(text, MUTED, 13), padding=1)
 

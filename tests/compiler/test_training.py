@@ -130,8 +130,8 @@ class Distilled(Tied):
 @pytest.mark.parametrize("make_optimizer", OPTIMIZERS[::2])
 @pytest.mark.parametrize(
     "model",
-    [Recurrent(), Tied(), Decayed([6, 5, 6], rng=0), ByHand(), Normalised(), Physical([6, 5, 1], rng=0),
-     Distilled(), ag.SquaredErrorNetwork([6, 7, 6], rng=0)],
+    [Recurrent(), Tied(), Decayed([6, 5, 6], rng=0), ByHand(), Normalised(),
+     Physical([6, 5, 1], rng=0), Distilled(), ag.SquaredErrorNetwork([6, 7, 6], rng=0)],
     ids=lambda model: type(model).__name__,
 )  # fmt: skip
 def test_hand_written_models(model, make_optimizer, batch):

@@ -69,7 +69,8 @@ def add_in_place(x):
 @pytest.mark.parametrize(
     "f",
     [np.floor, np.linalg.inv, add_in_place, np.round, np.fft.fft, lambda x: x.astype(float),
-     lambda x: x.astype(int), lambda x: np.interp(x, [0, 1], [0, 1]), lambda x: np.sum(x, initial=1)],
+     lambda x: x.astype(int), lambda x: np.interp(x, [0, 1], [0, 1]),
+     lambda x: np.sum(x, initial=1)],
 )  # fmt: skip
 def test_what_cannot_work_raises(f):
     with pytest.raises((TypeError, ValueError)):

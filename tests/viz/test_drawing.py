@@ -156,7 +156,8 @@ def test_saving(tmp_path):
 @pytest.mark.parametrize(
     ("value", "options"),
     [(1.0, {}), (ag.nn.MLP([1, 1]), {}), ([], {}), (Value(1), {"level": "all"}),
-     (Value(1), {"around": Value(1)}), (Value(1), {"direction": "up"}), (Value(1), {"names": ["x"]})],
+     (Value(1), {"around": Value(1)}), (Value(1), {"direction": "up"}),
+     (Value(1), {"names": ["x"]})],
 )  # fmt: skip
 def test_bad_input(value, options):
     with pytest.raises((TypeError, ValueError), match="must be"):

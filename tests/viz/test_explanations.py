@@ -83,5 +83,6 @@ def test_left_over_gradients_and_changed_weights():
     y.backward()
     assert "<w> holds 12" in finding(y) and "&lt;w&gt;" in ag.diagnose(y)._repr_html_()
     assert "p.data -= step" in str(ag.diagnose((w - 0.1 * w.grad) ** 2))
+    assert "p.data -= step" not in str(ag.diagnose((w - 1.7) ** 2))
     w.grad, w.data = 0, 1
-    assert "Changed since the forward pass" in finding(y) and "among <w>" in finding(y)
+    assert "Changed since the forward pass: <w>." in finding(y)
