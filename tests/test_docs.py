@@ -9,7 +9,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
 def test_examples_and_links(page, monkeypatch, tmp_path):
     text = page.read_text(encoding="utf-8")
     for target in re.findall(r"\]\(([^)#]+)", text):
@@ -17,5 +19,7 @@ def test_examples_and_links(page, monkeypatch, tmp_path):
     assert "```python" not in text, "write examples as pycon, so that they are run"
     monkeypatch.chdir(tmp_path)
     examples = "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
-    test = doctest.DocTestParser().get_doctest(examples, {"__name__": "__main__"}, page.name, None, 0)
+    test = doctest.DocTestParser().get_doctest(
+        examples, {"__name__": "__main__"}, page.name, None, 0
+    )
     assert not doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
 
     @property  # type: ignore[override]
     def data(self) -> Floats:
-        """The numbers, as a read-only copy. Assign a whole array to write them all."""
+        """The numbers. Write them as a whole, with `a.data = numbers` or `a.data -= step`."""
         return _read(self, "data")
 
     @data.setter
@@ -33,7 +33,7 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
 
     @property
     def grad(self) -> Floats:
-        """The gradients, as a read-only copy."""
+        """The gradients, as a copy."""
         return _read(self, "grad")
 
     def backward(self) -> None:
@@ -44,8 +44,34 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
         return np.ndarray.__getitem__(self, key if type(key) is int else _index(key))
 
     def __setitem__(self, key: Any, items: Any) -> None:
-        items = array(items)  # a bare number in a layer's weights would never train
-        np.ndarray.__setitem__(self, _index(key), items if items.ndim else items.item())
+        items = objects(items, "the new elements")
+        if self.flags.writeable:
+            items = array(items)
+            np.ndarray.__setitem__(self, _index(key), items if items.ndim else items.item())
+        elif all(type(x) is float for x in items.flat):  # a Module has locked it: keep its leaves
+            array(self[key]).data = items
+        else:
+            raise TypeError(
+                "this would replace a model's weights with new nodes, which nothing trains: "
+                "to move them, write w.data -= step"
+            )
+
+    def __contains__(self, item: Any) -> bool:
+        return item in list(self.flat)
+
+    # Ordering goes by the numbers, so NaNs go where NumPy puts them.
+
+    def argmax(self, *args: Any, **options: Any) -> Any:
+        return floats(self, "a").argmax(*args, **options)
+
+    def argmin(self, *args: Any, **options: Any) -> Any:
+        return floats(self, "a").argmin(*args, **options)
+
+    def argsort(self, *args: Any, **options: Any) -> Any:
+        return floats(self, "a").argsort(*args, **options)
+
+    def sort(self, axis: Any = -1, *args: Any, **options: Any) -> None:
+        self[...] = np.take_along_axis(self, self.argsort(axis, *args, **options), axis)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.tolist()) if self.ndim == 1 else super().__iter__()
@@ -89,7 +115,9 @@ def objects(items: Any, name: str) -> NDArray[Any]:
         items = np.ma.filled(items.astype(float), np.nan)
     if isinstance(items, np.ndarray) and items.dtype.kind in "biuf":
         return np.asarray(items, float).astype(object)
-    found = np.asarray(list(items) if isinstance(items, Iterator) else items, dtype=object)
+    found = np.asarray(
+        list(items) if isinstance(items, Iterator | ValuesView) else items, dtype=object
+    )
     if {value.Value, float}.issuperset(map(type, found.flat)):
         return found
     name = f"each element of {name}" if found.ndim else name
@@ -122,10 +150,24 @@ def floats(items: Any, name: str) -> Floats:
     return np.array(numbers, float).reshape(found.shape)
 
 
+class _Snapshot(np.ndarray[Any, np.dtype[np.float64]]):
+    """A copy that refuses writes, which would be lost; yet `a.data -= step` works, by assignment."""
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        if "out" in options:
+            out = options.pop("out")[0]
+            options["out"] = np.asarray(out) if out.flags.writeable else None
+        inputs = tuple(np.asarray(x) if isinstance(x, _Snapshot) else x for x in inputs)
+        return getattr(ufunc, method)(*inputs, **options)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
 def _read(items: Array, field: str) -> Floats:
-    numbers = np.reshape([getattr(x, field) for x in array(items).flat], items.shape).astype(float)
-    numbers.flags.writeable = False  # a write to a copy would be lost
-    return numbers
+    numbers = np.array([getattr(x, field) for x in array(items).flat], float)
+    numbers.flags.writeable = False
+    return numbers.reshape(items.shape).view(_Snapshot)
 
 
 def _index(key: Any) -> Any:

@@ -88,7 +88,7 @@ def gradcheck(
         report.differences[index] = (left + right) / 2
         size = max(abs(left), abs(right))
         tolerance = 10 * doubt + 1e-6 * size
-        if not doubt < 1e-4 * max(size, 1):
+        if not doubt < 1e-3 * max(size, 0.1):
             report.unchecked.append(index)
         elif not min(left, right) - tolerance <= claimed[index] <= max(left, right) + tolerance:
             report.errors.append(index)
@@ -97,22 +97,25 @@ def gradcheck(
     return report
 
 
+@np.errstate(all="ignore")
 def _one_sided_slopes(f: Callable[[float], float], x: float) -> tuple[Floats, float]:
-    """The slopes to the left and right of x, from the step that leaves least doubt about them."""
-    centre = f(x)
-    best, least = np.full(2, np.nan), np.inf
-    step = 1e-3 * max(abs(x), 1)
-    while step > 1e-12 * (abs(x) or 1):
-        steps = np.outer([-step, step], [1, 2, 4])
-        ys = np.array([[f(x + h) for h in side] for side in steps.tolist()])
-        with np.errstate(all="ignore"):
-            chords = (ys - centre) / ((x + steps) - x)
-            fine, coarse = 2 * chords[:, 0] - chords[:, 1], 2 * chords[:, 1] - chords[:, 2]
-            rounding = 4 * _EPSILON * np.abs(ys).max() / step
-            doubt = np.abs(fine - coarse).max() + rounding
-        if doubt < least:
-            best, least = fine, float(doubt)
-        if least <= 1e-7 * np.abs(best).max() or least <= rounding < np.inf:
-            break  # good enough, or a smaller step could only add rounding error
-        step /= 16
-    return best, least
+    """The slopes to the left and right of x, from the step that leaves least doubt about them.
+
+    The doubt is how far several estimates disagree, since f may be much noisier than its size
+    suggests. The steps are in odd ratios, so that they cannot all be whole periods of f.
+    """
+    centre, step, last = f(x), 0.013 * max(abs(x), 1), None
+    best, rank = (np.full(2, np.nan), np.inf), (True, np.inf)
+    while step > 1e-13 * (abs(x) or 1) and rank > (False, 1e-7):
+        moved = x + np.outer([-step, step], [1, 1.93, 3.71])
+        ys, h = np.array([list(map(f, side)) for side in moved.tolist()]), moved - x
+        chords = (ys - centre) / h
+        fine, coarse = ((chords[:, :2] * h[:, 1:] - chords[:, 1:] * h[:, :2]) / np.diff(h)).T
+        rounding = 4 * _EPSILON * max(np.abs(ys).max(), not chords.any()) / step
+        if last is not None:
+            slopes, doubt = last[0], last[1] + float(np.abs(fine - last[0]).max())
+            share = doubt / np.abs(slopes).max()
+            if (new := (False, share) if share < 1e-3 else (True, doubt)) < rank:
+                best, rank = (slopes, doubt), new
+        last, step = (fine, float(np.abs(fine - coarse).max() + rounding)), step / 7.3
+    return best

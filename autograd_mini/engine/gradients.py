@@ -39,6 +39,16 @@ def derivatives(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> lis
     return [Value(d) if type(d) is float else d if d.op else +d for d in found]
 
 
+def jacobian_as_values(ys: Sequence[Any], xs: Sequence[Value]) -> list[Value]:
+    """dy/dx for each y and each x, row by row, not looking behind `xs`."""
+    if len(ys) <= 2 * len(xs):
+        return [d for y in ys for d in derivatives(y, xs, given=xs)]
+    # A pass for each column instead: d(v·y)/dx is linear in v, and its slopes are a column.
+    vs = [Value(1) for _ in ys]
+    columns = [derivatives(d, vs, xs) for d in derivatives(ops.dot(*vs, *ys), xs, xs)]
+    return [d for row in zip(*columns) for d in row]
+
+
 def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[Value, Terms]:
     """For each of `xs`, the products upstream × slope that add up to dy/dx."""
     terms: dict[Value, Terms] = {x: {} for x in xs}
@@ -56,6 +66,7 @@ def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[
         require_fresh(node)
         assert node.op is not None
         gate, upstream = _total(terms[node])
+        terms[node] = {(gate, False): ([upstream], [1.0])}
         slopes = node.op.slopes((node, *node.operands), wanted, on_values)
         for operand, slope in zip(node.operands, slopes):
             if slope is NO_GRADIENT:

@@ -53,6 +53,8 @@ def add_numpy_methods() -> None:
     """On a plain object array, np.arctan(a) calls each element's method of that name."""
     for name in "arcsin arccos arctan arctan2 sinh cosh arctanh log2 log10 conjugate".split():  # noqa: SIM905
         setattr(value.Value, name, partialmethod(_ufuncs()[name]))
+    for name in "and", "or":  # (x > 0) & (x < 1), as on arrays
+        setattr(value.Value, f"__{name}__", partialmethod(_ufuncs()[f"logical_{name}"]))
 
 
 def run_ufunc(ufunc: Any, method: str, inputs: Any, out: Any = None, **options: Any) -> Any:
@@ -109,12 +111,15 @@ def _norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> 
         raise TypeError(f"np.linalg.norm of Values has no ord={ord!r} here: give one axis")
     if abs(ord) == math.inf:
         return arrays.along(ops.max if ord > 0 else ops.min, abs(x), axis, keepdims)
-    if ord == 2:  # hypot cannot overflow, and has slope 0 at the origin
-        return arrays.along(lambda *line: reduce(ops.hypot, line, 0.0), x, axis, keepdims)
+    if ord == 2:
+        squares = arrays.along(lambda *line: ops.dot(*line, *line), x, axis, keepdims)
+        return ops.where(squares == 0, 0.0, ops.sqrt(squares))  # slope 0 at the origin, like abs
     return arrays.along(ops.sum, abs(x) ** ord, axis, keepdims) ** (1 / ord)
 
 
-def _dot(a: Any, b: Any) -> Any:
+def _dot(a: Any, b: Any, out: None = None) -> Any:
+    if out is not None:
+        raise TypeError("np.dot of Values takes no out=: assign its result")
     if np.ndim(a) == 0 or np.ndim(b) == 0:
         return ops.mul(a, b)
     return arrays.matmul(a, b) if np.ndim(b) <= 2 else np.tensordot(a, b, (-1, -2))
@@ -128,10 +133,15 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 }
 
 
+_BLIND_TO_NAN = {np.median, np.percentile, np.quantile, np.nan_to_num}  # in object arrays
+
+
 def run_function(function: Any, args: Any, options: Any) -> Any:
     """The body of `__array_function__`: ours, or NumPy's own code with its result kept an Array."""
     if function in _FUNCTIONS:
         return _FUNCTIONS[function](*args, **options)
+    if function in _BLIND_TO_NAN and np.isnan(arrays.floats(args[0], "a")).any():
+        raise ValueError(f"np.{function.__name__} cannot handle a NaN among Values: use np.where")
     found = function._implementation(*args, **options)
     if not isinstance(found, np.ndarray) or found.dtype != object or function is np.empty_like:
         return found

@@ -26,6 +26,8 @@ def row(name: str, forward: Formula, *partials: Formula | None, doc: str | None 
             return op(self, *others)
 
         op.__doc__ = method.__doc__ = doc
+        method.__name__, method.__qualname__ = name, f"Value.{name}"  # so that it pickles
+        vars(method).update(name=name, builtin=True)
         setattr(Value, name, method)
     return op
 
@@ -120,7 +122,7 @@ relu     = row("relu", lambda x: 0.0 if x <= 0 else x,
 leaky_relu = row("leaky_relu", lambda x, leak: x if x > 0 else leak * x,
                  lambda y, x, leak: _defined(y, where(x > 0, 1.0, leak)),
                  lambda y, x, leak: where(x > 0, 0.0, x),
-                 doc="leaky_relu(x, leak): x if x > 0, else leak·x. The leak defaults to 0.01.")
+                 doc="leaky_relu(x, leak=0.01, /): x if x > 0, else leak·x.")
 leaky_relu.defaults = (0.01,)
 
 maximum = row("maximum", lambda a, b: a if a > b or a != a else b,
@@ -133,7 +135,7 @@ clip    = row("clip", _clip,
               lambda y, x, lo, hi: _defined(y, (lo <= x) * (x <= hi)),
               lambda y, x, lo, hi: _defined(y, (x < lo) * (lo <= hi)),
               lambda y, x, lo, hi: _defined(y, maximum(x, lo) > hi),
-              doc="clip(x, lo, hi): x held between the bounds, with slope 1 at them.")
+              doc="clip(x, lo, hi, /): x held between the bounds, with slope 1 at them.")
 where   = row("where", lambda test, a, b: a if test != 0 else b, None,
               lambda y, test, a, b: where(test, 1.0, NO_GRADIENT),
               lambda y, test, a, b: where(test, NO_GRADIENT, 1.0),

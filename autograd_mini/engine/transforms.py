@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .arrays import objects, pack, result
-from .gradients import derivatives
+from .gradients import derivatives, jacobian_as_values
 from .graph import leaves_under, numbers_of
 from .jacobians import hessian_of, jacobian_of, private_gradient
 from .reals import show, to_count
@@ -75,12 +75,13 @@ class _Derivative:
         shape = (point.shape if kind == "hessian" else shape) + point.shape
 
         roots = [y for y in ys if type(y) is not float]
-        order = sort(roots)
+        nested = any(x.op for x in xs)
+        order = [] if nested else sort(roots)
         leaves = leaves_under(order) + [y for y in roots if y.op is None]
-        nested = any(x.op for x in xs) or any(leaf._born < start for leaf in leaves)
+        nested = nested or any(leaf._born < start for leaf in leaves)
         if nested and not self.detach:
             rows = derivatives(ys[0], xs, given=xs) if kind == "hessian" else ys
-            found = result([d for y in rows for d in derivatives(y, xs, given=xs)], shape)
+            found = result(jacobian_as_values(rows, xs), shape)
             return (ys[0], found) if kind == "value_and_grad" else found
 
         if kind == "hessian":

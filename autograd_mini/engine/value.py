@@ -224,7 +224,7 @@ class Value:
     def __float__(self) -> NoReturn:
         raise TypeError(
             "float() of a Value would lose its gradient: use the ag function (ag.exp(v), not "
-            "math.exp(v)), or v.data for the bare number"
+            "math.exp(v)), or v.data for the bare number (from ag.grad, ask for detach=True)"
         )
 
     def __index__(self) -> NoReturn:
@@ -329,7 +329,7 @@ def new_node(op: Op, data: float, a: Any, da: Any, b: Any, db: Any) -> Value:
 
 def _operate(op: Op, a: Any, b: Any) -> Any:
     other = b if isinstance(a, Value) else a
-    known = isinstance(other, (Value, REAL)) or hasattr(other, "__array__")
+    known = isinstance(other, (Value, REAL, list, tuple)) or hasattr(other, "__array__")
     return op(a, b) if known else NotImplemented
 
 

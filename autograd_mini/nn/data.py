@@ -50,10 +50,8 @@ def _check(item: Any, name: str, row: int) -> None:
         if not math.isfinite(item):
             raise ValueError(f"row {row} of {name} holds {item}: fill in or drop that row")
     elif isinstance(item, str | bytes):
-        raise TypeError(
-            f"row {row} of {name} holds the text {item!r}, not a number. For class names, use "
-            f"names, {name} = np.unique({name}, return_inverse=True)"
-        )
+        hint = ". For class names, use names, Y = np.unique(Y, return_inverse=True)" * (name == "Y")
+        raise TypeError(f"row {row} of {name} holds the text {item!r}, not a number{hint}")
     elif isinstance(item, Sequence) or np.ndim(item):
         for part in item:
             _check(part, name, row)

@@ -1,5 +1,6 @@
 """Losses on one observation."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ def binary_cross_entropy_with_logits(logits: Any, target: Any) -> Any:
     targets = [t for _, t in pairs]
     if not holds(_all([(t >= 0) * (t <= 1) for t in targets])):
         raise ValueError(f"target must lie between 0 and 1, not {numbers_of(targets)}")
-    return ops.mean(*(t * ops.softplus(-z) + (1 - t) * ops.softplus(z) for z, t in pairs))
+    sides = ([(t, -z), (1 - t, z)] for z, t in pairs)
+    return ops.mean(*(ops.sum(*(t * ops.softplus(z) for t, z in _weighty(s))) for s in sides))
 
 
 def cross_entropy(logits: Any, target: Any) -> Any:
@@ -33,8 +35,7 @@ def cross_entropy(logits: Any, target: Any) -> Any:
     zs = vector(logits, "logits")
     if len(zs) < 2:
         raise ValueError("logits needs one entry per class; for one logit, use the binary loss")
-    # A class that has no weight is left out, so that its logit may be -inf.
-    pairs = [(t, z) for t, z in zip(distribution(target, len(zs)), zs) if type(t) is not float or t]
+    pairs = _weighty(zip(distribution(target, len(zs)), zs))
     ts, chosen = zip(*pairs)
     expected = chosen[0] if len(pairs) == 1 else vectors.dot(ts, chosen)
     # This is logsumexp(z) − Σ t z, without the cancellation between two large numbers.
@@ -74,6 +75,13 @@ def paired(outputs: Any, target: Any) -> list[tuple[Any, Any]]:
             f"but the output has width {zs.size} (shape {zs.shape}){hint}"
         )
     return list(zip(zs.flat, ts.flat))
+
+
+def _weighty(pairs: Any) -> list[tuple[Any, Any]]:
+    """Pairs (t, z), arranged so that an infinite logit z counts for nothing where t is 0."""
+    kept = [(t, z) for t, z in pairs if type(t) is not float or t]
+    masked = [type(t) is not float and math.isinf(*numbers_of([z])) for t, z in kept]
+    return [(t, ops.where(t, z, 0.0) if mask else z) for (t, z), mask in zip(kept, masked)]
 
 
 def _all(tests: list[Any]) -> Any:

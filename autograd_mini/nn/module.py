@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler.batches import predict_compiled
-from ..engine.arrays import floats, objects
-from ..engine.graph import assign
+from ..engine.arrays import Array, array, floats, objects
+from ..engine.graph import assign, leaves_under
 from ..engine.reals import NO_GRADIENT, Floats, show
-from ..engine.value import Value
+from ..engine.value import Value, sort
 from .data import naming_row, observations, row_of
 
 
@@ -34,10 +34,32 @@ class Module:
     def __call__(self, *args: Any, **options: Any) -> Any:
         return self.forward(*args, **options)
 
+    def __setattr__(self, name: str, item: Any) -> None:
+        """Numbers assigned to an array of weights go into its Values, which an optimizer may hold."""
+        old = getattr(self, name, None)
+        if isinstance(old, Array) and not old.flags.writeable and np.asarray(item).dtype != object:
+            old.data = item
+        else:
+            super().__setattr__(name, item)
+            deque(weights_in(item, name, (id(self),)), maxlen=0)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        deque(weights_in(self, "", ()), maxlen=0)  # a copied array comes back unlocked
+
     def parameters(self) -> list[Value]:
         """The leaves in the attributes and their lists, dicts, arrays and modules, each once."""
-        found = [x for _, group in weights_in(self, "", ()) for x in group.ravel().tolist()]
-        return list(dict.fromkeys([x for x in found if type(x) is not float and x.op is None]))
+        computed: list[tuple[str, list[Value]]] = []
+        groups = weights_in(self, "", (), computed)
+        found = [x for _, group in groups for x in group.ravel().tolist()]
+        leaves = dict.fromkeys([x for x in found if type(x) is not float and x.op is None])
+        for path, nodes in computed:  # a kept activation is made from parameters; this is not
+            if leaves.keys().isdisjoint(leaves_under(sort(nodes))):
+                raise TypeError(
+                    f"{path} is the result of an op, so it would never train. Do the arithmetic "
+                    "first, as in ag.array(0.01 * numbers); to move a weight, write w.data -= step"
+                )
+        return list(leaves)
 
     def zero_grad(self) -> None:
         """Forget the parameters' gradients."""
@@ -90,13 +112,25 @@ def _is_leaf(item: Any) -> bool:
     return isinstance(item, Value) and item.op is None
 
 
-def weights_in(item: Any, path: str, within: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
-    """Each leaf or array of leaves inside `item`, as an object array, with its attribute path."""
+def weights_in(
+    item: Any, path: str, within: tuple[int, ...], computed: Any = None
+) -> Iterator[tuple[str, Any]]:
+    """Each leaf or array of leaves inside `item`, as an object array, with its attribute path.
+
+    It locks those arrays, so that `w -= step` cannot swap their leaves for new nodes. Inner nodes
+    are listed in `computed`.
+    """
     if id(item) in within:  # a child that points back at its parent
         return
     is_objects = isinstance(item, np.ndarray) and item.dtype == object
     if _is_leaf(item) or (is_objects and any(map(_is_leaf, item.flat))):
+        if isinstance(item, Array):
+            item.flags.writeable = False
         yield path, objects(item, path)
+        return
+    if isinstance(item, Value | Array):
+        if computed is not None and (nodes := list(array(item).flat)):
+            computed.append((path, nodes))
         return
     children: Any = ()
     if isinstance(item, Module | Mapping):
@@ -106,4 +140,6 @@ def weights_in(item: Any, path: str, within: tuple[int, ...]) -> Iterator[tuple[
     elif isinstance(item, set | frozenset) and any(isinstance(x, Value | Module) for x in item):
         raise TypeError(f"{path} is a set, which has no order: keep parameters in a list or dict")
     for key, child in children:
-        yield from weights_in(child, f"{path}.{key}" if path else str(key), (*within, id(item)))
+        yield from weights_in(
+            child, f"{path}.{key}" if path else str(key), (*within, id(item)), computed
+        )

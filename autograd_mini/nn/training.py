@@ -88,10 +88,13 @@ def fit(
         disable=not (watched if progress is None else progress),
     )
 
+    kinds: set[bool] = set()  # whether a loss was a plain number, as max(0, v) may be
+
     def row_loss(i: int) -> Value:
         with naming_row(i):
             found = scalar(objective(row_of(X, i), row_of(Y, i)), "the loss")
-        return found if isinstance(found, Value) else Value(found)
+        kinds.add(type(found) is float)
+        return Value(found) if type(found) is float else found
 
     def eager_step(rows: NDArray[np.intp]) -> float:
         """Take one step, and return the sum of its rows' losses."""
@@ -121,6 +124,8 @@ def fit(
                     done, subtotal = len(rows), eager_step(rows)
                 start, total = start + done, total + subtotal
                 bar.update(done)
+            if total and kinds == {True} and not compiled:
+                raise TypeError("the loss is a plain number, with no gradient: did it use .data?")
             history.loss.append(total / len(X))
             if not bar.disable:
                 bar.set_postfix_str(f"loss {history.loss[-1]:.4g}", refresh=False)

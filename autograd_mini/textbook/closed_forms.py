@@ -111,7 +111,16 @@ def closed_form(net: Any, x: Any, t: Any, derivative: Any = None) -> Terms:
         weights[layer.weight] = weight.T if net.source_first else weight
         if f"layers.{n}.bias" in state:
             weights[layer.bias] = state[f"layers.{n}.bias"]
-    x, t = np.asarray(x, float).ravel(), np.asarray(net.target(t), float)
+    x, t = (
+        np.array(
+            [
+                v.item() if hasattr(v, "item") else v
+                for v in np.asarray(items, object).ravel().tolist()
+            ],
+            float,
+        )
+        for items in (x, net.target(t))
+    )
     if (len(x), len(t)) != (net.sizes[0], net.sizes[-1]):
         raise ValueError(f"{net} cannot take x of width {len(x)} with t of width {len(t)}")
     terms = Terms({layers[0].input: x, "t": t})

@@ -86,14 +86,13 @@ class TextbookNetwork(MLP):
         named = self._named_weights()
         return named[name] if name in named else object.__getattribute__(self, name)
 
-    def __setattr__(self, name: str, numbers: Any) -> None:
-        """`net.w_ij = numbers` writes into the existing Values, which an optimizer may hold."""
+    def __setattr__(self, name: str, item: Any) -> None:
         if name not in (named := self._named_weights()):
-            super().__setattr__(name, numbers)
+            super().__setattr__(name, item)
         elif named[name] is None:
             raise AttributeError(f"this network has no {name}: it was made with bias=False")
         else:
-            named[name].data = numbers
+            named[name].data = item
 
 
 class SquaredErrorNetwork(TextbookNetwork):

@@ -17,8 +17,7 @@ from . import closed_forms
 from .networks import SigmoidSoftmaxNetwork, SquaredErrorNetwork, TextbookNetwork
 from .symbols import expressions
 
-MAX_PATHS = 64  # from the inputs to the outputs: the product of the layers' widths
-MAX_LAYERS = 4
+MAX_WEIGHTS, MAX_WIDTH = 150, 10
 
 
 class Identity(NamedTuple):
@@ -61,7 +60,9 @@ class Proof:
         rows = []
         for symbol, formula, _, holds in self.identities:
             sign, mark = ("=", r"\checkmark") if holds else (r"\ne", "")
-            rows.append(f"{names[symbol]} &{sign} {sympy.latex(formula, symbol_names=names)} &&{mark}")
+            rows.append(
+                f"{names[symbol]} &{sign} {sympy.latex(formula, symbol_names=names)} &&{mark}"
+            )
         table = r" \\ ".join(rows)
         return rf"$$\begin{{aligned}} {table} \end{{aligned}}$$ {self._verdict()}"
 
@@ -88,10 +89,10 @@ def prove(net: TextbookNetwork) -> Proof:
         raise TypeError(
             f"net must be a SquaredErrorNetwork or SigmoidSoftmaxNetwork, not {show(net)}"
         )
-    if math.prod(net.sizes) > MAX_PATHS or len(net.layers) > MAX_LAYERS:
+    if len(net.parameters()) > MAX_WEIGHTS or max(net.sizes) > MAX_WIDTH:
         raise ValueError(
-            f"{net} is too large to prove: the limits are {MAX_LAYERS} layers, with sizes whose "
-            f"product is {MAX_PATHS}. Prove a narrower one, and use ag.verify on this one"
+            f"{net} is too large to prove: the limits are {MAX_WEIGHTS} weights, and {MAX_WIDTH} "
+            "units in a layer. Prove a narrower one, and use ag.verify on this one"
         )
     sympy = require("sympy", "symbolic")
     twin, layers = _twin(net), net.notation
@@ -100,7 +101,8 @@ def prove(net: TextbookNetwork) -> Proof:
         names = [name + (str(list(i)).replace(" ", "") if i else "") for i in np.ndindex(shape)]
         return np.array([sympy.Symbol(name) for name in names]).reshape(shape)
 
-    # The engine's side. Net inputs are kept as symbols, which keeps every formula one layer long.
+    # The engine's side. Net inputs and error terms become symbols once they are proved, which
+    # keeps every formula one layer long.
     x, t = array(np.ones(net.sizes[0])), array(np.ones(net.sizes[-1]) / net.sizes[-1])
     engine = twin.read_graph(x, t, gradients)
     x_symbols, t_symbols = symbols(layers[0].input, x.shape), symbols("t", t.shape)
@@ -143,12 +145,15 @@ def prove(net: TextbookNetwork) -> Proof:
     for name, formula in formulas.items():
         nodes = list(objects(engine[name], name).flat)
         is_net = nodes[0] in given
-        outside = {k: v for k, v in given.items() if k not in set(nodes)} if is_net else given
-        found = expressions(nodes, outside, {ops.sigmoid: sigma})
+        own = set(nodes)
+        outside = {node: symbol for node, symbol in given.items() if node not in own}
+        found = expressions(nodes, outside, {ops.sigmoid: sigma, ops.shift: lambda *xs: xs[0]})
         for symbol, closed, node in zip(symbols(name, formula.shape).flat, formula.flat, nodes):
             ours, theirs = found[node].xreplace(known), closed.xreplace(known)
             identities.append(Identity(symbol, closed, ours, _is_zero(ours - theirs, sigma)))
-            if not is_net:
+            if any(name == layer.error for layer in layers):
+                given[node.operands[1]] = -symbol  # an error term is -1 times a gradient
+            elif not is_net:
                 known[symbol] = theirs
     return Proof(claim, identities)
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..engine import ops
+from ..engine.arrays import scalar
 from ..engine.extras import require
 from ..engine.graph import topological_order
 from ..engine.value import Value
 
-MAX_OPS = 20_000
+MAX_OPS = 5_000
 MAX_DEPTH = 100
 
 
@@ -21,6 +22,7 @@ def to_sympy(value: Value) -> Any:
     >>> ag.to_sympy(ag.gradients(x * ag.sin(x), x))
     x*cos(x) + sin(x)
     """
+    value = scalar(value, "value")
     return expressions([value], {}, {})[value]
 
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.arrays import floats
 from .closed_forms import closed_form
 
 TOLERANCE = 1e-12
@@ -92,7 +91,7 @@ def verify(net: Any, x: Any, t: Any, derivative: Any = None) -> Verification:
     >>> ag.verify(ag.SquaredErrorNetwork([2, 3, 2], rng=0), x=[0.5, -1], t=[0, 1]).ok
     True
     """
-    closed, engine = closed_form(net, floats(x, "x"), t, derivative), net.terms(x, t)
+    closed, engine = closed_form(net, x, t, derivative), net.terms(x, t)
     comparisons = [
         Comparison(name, formula, closed[name], engine[name])
         for layer in reversed(net.notation)

@@ -17,11 +17,19 @@ def test_no_false_alarm_on_random_programs(program, point):
 @pytest.mark.parametrize(
     ("f", "x"),
     [(lambda x: x * x, 1e12), (lambda x: x * x, 0), (ag.log, 1e-9), (ag.sin, 1e6), (ag.exp, 300),
-     (lambda x: x**3, 0), (ag.tanh, 30), (ag.relu, 1e-5), (lambda x: 1e-20 * ag.sin(x), 1)],
+     (lambda x: x**3, 0), (ag.tanh, 30), (ag.relu, 1e-5), (lambda x: 1e-20 * ag.sin(x), 1),
+     (lambda x: -ag.log(ag.sigmoid(x)), 20), (lambda x: 1 - ag.cos(x), 1e-5), (ag.sin, 1e9),
+     (lambda t: ag.sin(100 * math.pi * t), 20)],
 )  # fmt: skip
 def test_the_step_is_scaled(f, x):
     report = ag.gradcheck(f, x)
     assert report.ok and not report.kinks, report
+
+
+def test_noisy_and_periodic_functions():
+    for logits in np.random.default_rng(0).normal(0, 10, (100, 3)):
+        assert ag.gradcheck(lambda z: ag.nn.cross_entropy(z, 0), logits).ok, logits
+    assert not ag.gradcheck(lambda t: math.sin(2000 * math.pi * t), 0.3, lambda t: 0).ok
 
 
 def test_a_kink_is_not_an_error_unless_the_slope_is_out_of_range():

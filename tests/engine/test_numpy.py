@@ -38,6 +38,8 @@ CODE = [
     "np.arctan(np.array([x[0, 0], x[1, 1]]))", "np.average(x[0], weights=[1, 2, 3])",
     "np.cross(x[0], x[1])", "np.trapezoid(x[0] ** 2)", "x.ravel()[np.argmax(x)]", "np.median(x)",
     "np.maximum(np.hstack([x[0], x[1]]), 0)", "np.pad(x[0], 1) ** 2", "np.tensordot(x, M, 1)",
+    "x[0][np.argsort(x[1])]", "x[[0, 1], x.argmax(axis=1)]", "np.linalg.multi_dot([x, M, x])",
+    "np.where((x[0, 0] > 0) & (x[0, 1] < 0), x, 0)",
 ]  # fmt: skip
 
 
@@ -58,6 +60,13 @@ def test_conventions_at_bounds_ties_and_nan():
     assert ag.grad(np.max)([2, 2, 2, 1]).tolist() == [1 / 3, 1 / 3, 1 / 3, 0]
     assert ag.grad(np.linalg.norm)([0, 0]).tolist() == [0, 0]
     assert np.isnan(np.maximum(ag.array([np.nan]), 0).data[0])
+    assert ag.hessian(np.linalg.norm)([0, 1]).tolist() == [[1, 0], [0, 0]]
+    holed = ag.array([3, np.nan, 1])
+    np.testing.assert_equal([np.argmax(holed), *np.sort(holed).data], [1, 1, 3, np.nan])
+    with pytest.raises(ValueError, match="NaN"):
+        np.median(holed)
+    with pytest.raises(TypeError, match="sets"):
+        _ = ag.Value(3) in holed
     assert np.isnan(np.max(ag.array([1, np.nan, 2])).data)
 
 

@@ -55,6 +55,17 @@ def test_a_jacobian_calls_the_function_once_and_writes_no_grad():
     assert len(calls) == 1 and not calls[0].grad.any()
 
 
+def test_a_tall_jacobian_as_values():
+    w, x = Value(2), np.array([-4.0, 9])
+
+    def f(x):
+        return [1.0, x[0], *ag.where(x > 0, w * ag.sqrt(x), x * x), x[0] * x[1], ag.log(x[0])]
+
+    right = [[0, 0], [1, 0], [-8, 0], [0, 1 / 3], [9, -4], [np.nan, 0]]
+    np.testing.assert_allclose(ag.jacobian(f)(x).data, right)
+    np.testing.assert_allclose(ag.jacobian(f, detach=True)(x), right)
+
+
 def test_gradients_by_inner_nodes():
     x = Value(2)
     h = x * x

@@ -94,6 +94,8 @@ def test_bad_arguments(fit):
         fit(net, X, LABELS, optimizer=sgd, batch_size=0)
     with pytest.raises(ValueError, match="one number"):
         fit(net, X, LABELS, optimizer=sgd, loss=lambda z, t: z - t)
+    with pytest.raises(TypeError, match=r"\.data"):
+        fit(net, X, LABELS, optimizer=sgd, loss=lambda z, t: z.data.sum() ** 2)
     model = nn.Linear(2, 1)
     with pytest.raises(TypeError, match="loss must be"):
         fit(model, X, LABELS, optimizer=optim.SGD(model.parameters(), 1))

@@ -77,9 +77,32 @@ def test_parameters_are_found_everywhere_and_once():
     ]
     with pytest.raises(ValueError, match="tied"):
         bag.load_state_dict(bag.state_dict() | {"a": 5})
-    bag.lost = {Value(1)}
     with pytest.raises(TypeError, match="set"):
-        bag.parameters()
+        bag.lost = {Value(1)}
+
+
+@pytest.mark.parametrize(
+    "clone", [lambda x: x, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_weights_stay_the_same_values_however_they_are_written(clone):
+    net = clone(ag.SquaredErrorNetwork([2, 2, 1], Value.tanh))
+    layer, before = net.layers[1], list(map(id, net.parameters()))
+    layer.weight = np.array([[1.0, 2.0]])
+    net.w_jk[0, 0] = 3
+    net.w_jk.data -= np.ones((2, 1))
+    layer.weight.data *= 2
+    for slip in "net.w_jk += 1", "net.w_jk[0, 0] += 1", "layer.weight *= 2":
+        with pytest.raises(TypeError, match=r"w\.data -= step"):
+            exec(slip)
+    assert layer.weight.data.tolist() == [[4, 2]] and list(map(id, net.parameters())) == before
+    assert ag.verify(net, ag.array([1, 2]), ag.array([1])).ok
+
+
+def test_a_computed_weight_is_refused():
+    layer = nn.Linear(2, 1)
+    layer.scale = ag.array([1, 2]) * 0.01
+    with pytest.raises(TypeError, match="scale is the result of an op"):
+        layer.parameters()
 
 
 def test_layers_add_and_chain():
@@ -126,6 +149,8 @@ def test_losses():
     assert nn.cross_entropy(z, [2]) == nn.cross_entropy(z, 2.0) == pytest.approx(-np.log(p[2]))
     binary = nn.binary_cross_entropy_with_logits
     assert binary(z, t) == pytest.approx(-np.mean(t * np.log(q) + (1 - t) * np.log(1 - q)))
+    assert nn.cross_entropy(ag.array([-np.inf, 1, 1]), Value(1)).data == np.log(2)
+    assert binary(Value(np.inf), 1).data == binary(Value(-np.inf), Value(0)).data == 0
     assert ag.value_and_grad(binary)(-800.0, 1) == (800, -1)
 
 
