@@ -110,7 +110,9 @@ class CompiledTraining:
         self, objective: Any, origin: Any, X: Any, Y: Any, optimizer: Any, batch: int, eager: Any
     ) -> None:
         """`eager(i)` is the eager loss on row i; it raises if the row is bad."""
-        if type(optimizer).step.__module__ != f"{__name__.partition('.')[0]}.nn.optim":
+        kind = type(optimizer)
+        owner = next(base for base in kind.__mro__ if "step" in vars(base))
+        if kind.rule not in (rules.sgd, rules.adam) or owner.__base__ is not object:
             raise TraceError("cannot compile an optimizer's own step(): use SGD, Adam or jit=False")
         self.objective, self.origin, self.tables, self.eager = objective, origin, (X, Y), eager
         self.optimizer, self.batch = optimizer, batch
@@ -119,11 +121,15 @@ class CompiledTraining:
         self.signature: Any = None
 
     def _prepare(self) -> None:
-        examples = _examples(*self.tables)
+        examples, objective = _examples(*self.tables), self.objective
         self.eager(0)
-        found = trace(
-            lambda x, y: [scalar(self.objective(x, y), "the loss")], examples, self.origin
-        )
+        found = trace(lambda x, y: [scalar(objective(x, y), "the loss")], examples, self.origin)
+        computed = topological_order(*(x for x in found.externals if x.op))
+        if computed and not set(computed).isdisjoint(self.optimizer.params):
+            raise TraceError(
+                "cannot compile a loss that uses a Value computed from the weights before "
+                "training: compute it inside the loss, or detach() it"
+            )
         position = {x: i for i, x in enumerate(found.externals)}
         for p in self.optimizer.params:  # those that the loss ignores still decay and coast
             position.setdefault(p, len(position))
@@ -185,24 +191,24 @@ class CompiledTraining:
 def _training_tape(found: Trace, trainable: tuple[int, ...], lanes: int) -> tuple[Tape, bool]:
     """The tape, and whether its checks read the data alone and so can be run beforehand."""
     (loss,), alarm, weights = found.outputs, found.alarm, [found.externals[i] for i in trainable]
-    if not set(weights).isdisjoint(topological_order(*(x for x in found.externals if x.op))):
-        raise TraceError(
-            "cannot compile a loss that uses a Value computed from the weights before training: "
-            "compute it inside the loss, or detach() it"
-        )
     checks_rows = type(alarm) is not float and set(found.externals).isdisjoint(
         topological_order(alarm)
     )
-    program, terms, gated = Program(found), pull_back(loss, weights), {}
+    program, terms = Program(found), pull_back(loss, weights)
+    gated: dict[Any, Any] = {}
+
+    def behind(gate: Any, x: Any) -> Any:
+        """x, or 0 if `where` chose otherwise. One node for each x, so that layers stay layers."""
+        if (gate, id(x)) not in gated:
+            gated[gate, id(x)] = ops.where(gate, x, 0.0)
+        return gated[gate, id(x)]
+
     owners, upstreams, slopes = [], [], []
     for i, weight in zip(trainable, weights):
         for (gate, _), (us, ss) in terms[weight].items():
-            for u in us if gate is not None else ():
-                if (gate, id(u)) not in gated:
-                    gated[gate, id(u)] = ops.where(gate, u, 0.0)
             owners += [program.externals[i]] * len(us)
-            upstreams += us if gate is None else [gated[gate, id(u)] for u in us]
-            slopes += ss
+            upstreams += us if gate is None else [behind(gate, u) for u in us]
+            slopes += ss if gate is None else [behind(gate, s) for s in ss]
     output = program.absorb([loss if checks_rows or type(alarm) is float else loss + alarm])
     products = list(zip(owners, program.absorb(upstreams), program.absorb(slopes)))
     steps = [program.externals[i] for i in trainable]

@@ -81,10 +81,10 @@ def matvec(y: Any, w: Any, stride: int, x: Any, n: int, k: int) -> None:
 
 @apart
 def matmul(y: Any, w: Any, stride: int, x: Any, n: int, k: int, lanes: int, count: int) -> None:
-    """Y = W X for the first `count` lanes, rounded up to a multiple of eight."""
+    """Y = W X for the first `count` lanes, rounded up to a whole vector."""
     if n * k * count >= _BLAS_FROM:
         form = _PLAIN if stride > 0 else _TRANSPOSED
-        dgemm((_PLAIN, form, count, n, k, 1.0, x, lanes, w, abs(stride), 0.0, y, lanes))
+        dgemm((_PLAIN, form, count + 3 & -4, n, k, 1.0, x, lanes, w, abs(stride), 0.0, y, lanes))
         return
     down, across = (stride, 1) if stride > 0 else (1, -stride)
     for j in range(0, n - 3, 4):

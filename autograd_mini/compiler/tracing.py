@@ -1,7 +1,11 @@
 """Recording a function's graph, and refusing one whose graph could go stale."""
 
+import gc
 import inspect
 import math
+import operator
+import pickle
+import random
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -70,7 +74,9 @@ class Trace:
 
 def trace(f: Callable[..., list[Any]], examples: Sequence[Any], origin: Any) -> Trace:
     """Record `f`, which returns a flat list. `origin` is the user's function, for messages."""
-    first, second = _record(f, examples), _record(f, examples)
+    first = _record(f, examples)
+    dice = _random_states(f)
+    second = _record(f, examples)
     orders = [topological_order(*_roots(found)) for found in (first, second)]
     shared = set(orders[0]).intersection(orders[1])
     for found, order in zip((first, second), orders):
@@ -78,16 +84,37 @@ def trace(f: Callable[..., list[Any]], examples: Sequence[Any], origin: Any) -> 
             order = topological_order(*_roots(found), given=shared)
         found.externals = [node for node in order if node in shared]
         found.signature = _signature(found, order)
-    if first.signature != second.signature or any(
-        a is not b for a, b in zip(first.externals, second.externals)
-    ):
+    same_externals = all(map(operator.is_, first.externals, second.externals))
+    if first.signature != second.signature or not same_externals or dice != _random_states(f):
         code = getattr(inspect.unwrap(getattr(origin, "forward", origin)), "__code__", None)
         place = f'\n  File "{code.co_filename}", line {code.co_firstlineno}' if code else ""
+        name = getattr(origin, "__name__", origin)
         raise TraceError(
-            f"cannot compile {getattr(origin, '__name__', origin)}: two calls built different "
-            f"graphs.{place}\nPass random numbers and changing state in as arguments. {_REMEDY}"
+            f"cannot compile {name}: it draws random numbers, or builds another graph each time."
+            f"{place}\nPass random numbers and changing state in as arguments. {_REMEDY}"
         )
     return second
+
+
+def _random_states(f: Any) -> bytes:
+    """The generators that `f` has at hand. Rare dropout can give the same graph twice."""
+    generators, seen, stack = [], set(), [f]
+    while stack:
+        if id(item := stack.pop()) in seen:
+            continue
+        seen.add(id(item))
+        if isinstance(item, np.random.Generator | np.random.RandomState | random.Random):
+            generators.append(item)
+        elif inspect.isfunction(item := inspect.unwrap(item) if callable(item) else item):
+            stack += [item.__globals__.get(name) for name in item.__code__.co_names]
+            stack += gc.get_referents(*item.__closure__ or ())
+        elif inspect.ismethod(item):
+            stack += [item.__func__, item.__self__]
+        elif hasattr(type(item), "forward"):  # a Module
+            stack += [type(item).forward, *vars(item).values()]
+        elif type(item) is list and item and callable(item[0]):
+            stack += item
+    return pickle.dumps([np.random.get_state(), random.getstate(), generators])
 
 
 def _record(f: Callable[..., list[Any]], examples: Sequence[Any]) -> Trace:

@@ -151,7 +151,7 @@ def floats(items: Any, name: str) -> Floats:
 
 
 class _Snapshot(np.ndarray[Any, np.dtype[np.float64]]):
-    """A copy that refuses writes, which would be lost; yet `a.data -= step` works, by assignment."""
+    """A copy that refuses writes, which would be lost; `a.data -= step` works by assignment."""
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if "out" in options:

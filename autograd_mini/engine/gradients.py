@@ -84,6 +84,8 @@ def on_values(partial: Any, at: Sequence[Any]) -> Any:
     """Evaluate a partial at `(y, *inputs)`, where those are Values or constants."""
     try:
         slope = partial(*at)
+    except ArithmeticError:  # on the constants, as in x / 0; Values give inf or NaN instead
+        slope = partial(*(Value(x) if type(x) is float else x for x in at))
     except TypeError as error:
         raise TypeError(
             f"a partial of {at[0].op} does not run on Values, as higher derivatives need: "

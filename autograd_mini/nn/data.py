@@ -39,10 +39,10 @@ def observations(data: Any, name: str) -> Any:
 
 
 def row_of(rows: Any, i: int) -> Any:
-    """A copy of row i for a model: integers and ragged rows as they are, other floats widened."""
+    """Row i for a model. Integers stay integers, but wide ones, so that x - 128 cannot wrap."""
     if isinstance(rows, list):
         return rows[i]
-    return rows[i].astype(float if rows.dtype.kind == "f" else rows.dtype)
+    return rows[i].astype(np.int64 if rows.dtype.kind in "iu" else float)
 
 
 def _check(item: Any, name: str, row: int) -> None:

@@ -35,7 +35,7 @@ class Module:
         return self.forward(*args, **options)
 
     def __setattr__(self, name: str, item: Any) -> None:
-        """Numbers assigned to an array of weights go into its Values, which an optimizer may hold."""
+        """Numbers assigned to weights go into the same Values, which an optimizer may hold."""
         old = getattr(self, name, None)
         if isinstance(old, Array) and not old.flags.writeable and np.asarray(item).dtype != object:
             old.data = item

@@ -1,7 +1,7 @@
 """The boxes of a drawing: one for each scalar, neuron or layer."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,7 +10,9 @@ from ..engine.value import Value
 from .neurons import Neuron
 from .words import Names, caption, plural, stem, symbol
 
-MAX_BOXES, MAX_EDGES = 600, 1000  # layout takes seconds by then, and cannot be interrupted
+# Layout takes seconds by these, and cannot be interrupted. An edge counts once for each column
+# that it crosses, so a weight that every step of a long loop uses is costly.
+MAX_BOXES, MAX_EDGES = 600, 2000
 
 
 class Edge(NamedTuple):
@@ -66,10 +68,14 @@ def boxes(
     order: list[Value],
     names: Names,
     neurons: dict[Value, Neuron],
+    keep: Collection[Value],
     by_layer: bool = False,
     most: tuple[float, float] = (MAX_BOXES, MAX_EDGES),
 ) -> list[Box]:
-    """A box for each of `neurons`, or each layer of them, and one for every other node."""
+    """A box for each of `neurons`, or each layer of them, and one for every other node.
+
+    A leaf gets a box when an edge needs one, or if it is in `keep`.
+    """
     inside = {part for neuron in neurons.values() for part in neuron.parts}
     box_of: dict[Any, Box] = {}
     found: list[Box] = []
@@ -79,16 +85,18 @@ def boxes(
         nonlocal edges
         box_of[key], edges = box, edges + len(box.edges)
         found.append(box)
+        check(edges)
+        return box
+
+    def check(edges: int) -> None:
         if len(found) > most[0] or edges > most[1]:
             raise TooLarge(
                 f"this graph has {plural(len(order), 'node')}, and a picture is limited to "
-                f"{most[0]} boxes and {most[1]} edges. Let ag.draw fold it (level='auto'), look at "
-                "a part (around=node), or detach() the inputs of the part that matters"
+                f"{most[0]} boxes and {most[1]:,} lengths of edge. Let ag.draw fold it "
+                "(level='auto'), look at a part (around=node), or detach() that part's inputs"
             )
-        return box
 
     def source(x: Any, key: Any = None) -> Box:
-        """Leaves get their box when first used, so that a neuron's own weights get none."""
         if type(x) is not float:
             return box_of.get(x) or add(x, _scalar(x, names, source))
         return box_of.get(key) or add(key or object(), _constant(x, "input" if key else "constant"))
@@ -103,6 +111,7 @@ def boxes(
             inputs = (shown[0], *(x for x in inputs if type(x) is not float))
         return [Edge(box) for box in dict.fromkeys(map(source, inputs))]
 
+    kept = {x: source(x) for x in order if x.op is None and x in keep}
     for node in order:
         if neuron := neurons.get(node):
             op = "Σ w·x" if node is neuron.net else f"{symbol(node.op)}(Σ w·x)"
@@ -113,23 +122,34 @@ def boxes(
                 box.name, box.note = stem(box.name), plural(len(box.shown), "unit")
                 box.op = op if box.op == op else "mixed"
             elif by_layer:
-                box = Box("result", names(node), op, [node], [], layer_sources(neuron.inputs))
+                box = Box(
+                    "result", names(node), op, [node], [], layer_sources(neuron.inputs), "1 unit"
+                )
                 box_of[layer] = add(node, box)
             else:
                 pairs = enumerate(zip(neuron.inputs, neuron.weights))
                 links = [Edge(source(x, (layer, i)), w.data, i) for i, (x, w) in pairs]
                 box = add(node, Box("result", names(node), op, [node], [], links, "", neuron))
             box.nodes += [*neuron.parts, *neuron.weights]
+            if kept:
+                box.edges += [
+                    Edge(kept[w], None, i) for i, w in enumerate(neuron.weights) if w in kept
+                ]
         elif node.op and node not in inside:
             add(node, _scalar(node, names, source))
-    # Leaves that nothing uses are roots, which come last.
-    drawn = {w for neuron in neurons.values() for w in neuron.weights}
-    for node in reversed(order):
-        if node.op:
-            break
-        if node not in drawn:
-            source(node)
+    if most[1] >= MAX_EDGES and not by_layer:
+        column = columns(found)
+        check(sum(column[box] - column[edge.source] for box in found for edge in box.edges))
     return found
+
+
+def columns(found: list[Box]) -> dict[Box, int]:
+    """How far each box lies before the last, if each is placed as late as its users allow."""
+    column = dict.fromkeys(found, 0)
+    for box in reversed(found):
+        for edge in box.edges:
+            column[edge.source] = min(column[edge.source], column[box] - 1)
+    return column
 
 
 def neighbourhood(order: list[Value], names: Names, centre: Value, radius: int) -> list[Box]:

@@ -31,7 +31,8 @@ def largest_finite(numbers: Any) -> float:
 def printable(text: str) -> str:
     """Control characters cannot be drawn, nor put in XML: show their codes."""
     return "".join(
-        c if c >= " " and not "\ud800" <= c <= "\udfff" else ascii(c)[1:-1] for c in text
+        c if " " <= c < "\ud800" or "\udfff" < c < "\ufffe" or c > "\uffff" else ascii(c)[1:-1]
+        for c in text
     )
 
 

@@ -45,9 +45,10 @@ def diagnose(value: Any, names: Mapping[str, Any] | None = None) -> Diagnosis:
     """
     y, named = root(value), Names(names)
     order, grads = topological_order(y), adjoints(y)
+    faults = list(_forward(order, named)) or list(_backward(order, grads, named))
     return Diagnosis(
         [
-            *(list(_forward(order, named)) or _backward(order, grads, named)),
+            *(faults or _overflow(order, grads, named)),
             *_saturated(order, named),
             *_dead(order, named),
             *_left_over(order, grads, named),
@@ -99,6 +100,11 @@ def _backward(order: list[Value], grads: dict[Value, float], named: Names) -> It
                     f"on the way to {_name(x, named)}."
                 )
                 return
+
+
+def _overflow(order: list[Value], grads: dict[Value, float], named: Names) -> list[str]:
+    sums = [x for x in reversed(order) if not math.isfinite(grads.get(x, 0))]
+    return [f"The gradient of {_name(x, named)} overflows as its shares add up." for x in sums[:1]]
 
 
 def _saturated(order: list[Value], named: Names) -> Iterator[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from ..engine.graph import culprit, data_of, is_stale, topological_order
 from ..engine.reals import NO_GRADIENT, to_count
 from ..engine.value import Value
-from .boxes import Box, Edge, neighbourhood
+from .boxes import Box, Edge, columns, neighbourhood
 from .canvas import (
     ALARM,
     FAINT,
@@ -25,7 +25,7 @@ from .canvas import (
     table,
     tint,
 )  # fmt: skip
-from .folding import LEVELS, WIDEST, depth, fold
+from .folding import LEVELS, WIDEST, fold
 from .words import Names, number, root
 
 _LOOKS = {
@@ -67,31 +67,33 @@ def draw(
     x: 3, grad 6
     y ×: 9, grad 1
     """
-    many = isinstance(value, list | tuple | np.ndarray) and np.size(value)
-    roots = [root(x) for x in (np.asarray(value, object).flat if many else [value])]
+    items = value if isinstance(value, list | tuple) else [value]
+    if not (roots := [root(x) for item in items for x in np.ravel(item)]):
+        raise ValueError("value must be a Value or several, but it is empty")
     if level not in ("auto", *LEVELS):
         raise ValueError(f"level must be 'auto' or one of {LEVELS}, not {level!r}")
     if direction not in (None, "LR", "TB", "RL", "BT"):
         raise ValueError(f"direction must be 'LR', 'TB', 'RL' or 'BT', not {direction!r}")
     order, named, lit = topological_order(*roots), Names(names), set(highlight)
+    painter = _Painter(roots, named, to_count(precision, "precision"), lit)
     if around is None:
         faults = [culprit(x) for x in roots if not math.isfinite(x.data)]
         ends = [x for x in lit if x.op is None][:4]
-        found = fold(order, named, level, {*roots[:4], *faults[:2], *ends})
+        found = fold(order, named, level, {*roots, *faults[:2], *ends})
     elif root(around) in set(order):
         roots = [root(around)]
         found = neighbourhood(order, named, roots[0], to_count(radius, "radius"))
     else:
         raise ValueError("around must be a node of this graph")
-    painter = _Painter(order, named, to_count(precision, "precision"), lit)
-    return painter.paint(found, set(roots), direction or ("LR" if depth(found) <= WIDEST else "TB"))
+    is_deep = -min(columns(found).values()) >= WIDEST
+    return painter.paint(found, set(roots), direction or ("TB" if is_deep else "LR"))
 
 
 class _Painter:
-    def __init__(self, order: list[Value], names: Names, precision: int, lit: set[Value]) -> None:
+    def __init__(self, roots: list[Value], names: Names, precision: int, lit: set[Value]) -> None:
         self.names, self.precision, self.lit = names, precision, lit
-        # Until backward has run on this graph, a leaf's grad is left over from another.
-        inner = [node for node in order if node.op] or order
+        # Until a backward pass has reached a root, any grad below it is left over from another.
+        inner = [node for node in roots if node.op] or roots
         self.has_grads = any(node.grad is not NO_GRADIENT for node in inner)
         self.largest = 0.0
 

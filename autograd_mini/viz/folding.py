@@ -19,26 +19,21 @@ _LEGIBLE, _FEW = 26, 6  # boxes in all, and sources of one kind
 def fold(order: list[Value], names: Names, level: str, keep: Collection[Value]) -> list[Box]:
     """Boxes, each after its sources. The nodes in `keep` stay out of repeats and stretches."""
     if level == "scalar":
-        return boxes(order, names, {})
+        return boxes(order, names, {}, keep)
     small = _LEGIBLE, 2 * _LEGIBLE
     if level == "auto":
         with suppress(TooLarge):
-            return boxes(order, names, {}, most=small)
-    neurons = find_neurons(order, names.is_parameter)
+            return boxes(order, names, {}, keep, most=small)
+    neurons = find_neurons(order, names.is_parameter, keep)
     if level == "neuron":
-        return boxes(order, names, neurons)
+        return boxes(order, names, neurons, keep)
     if level == "auto" and all(len(neuron.inputs) <= _FEW for neuron in neurons.values()):
         with suppress(TooLarge):
-            return boxes(order, names, neurons, most=small)
-    found = _repeats(boxes(order, names, neurons, True, (math.inf, math.inf)), keep)
+            return boxes(order, names, neurons, keep, most=small)
+    found = boxes(order, names, neurons, keep, True, (math.inf, math.inf))
+    keep = keep if len(keep) <= 2 * _FEW else ()
+    found = _repeats(found, keep)
     return _stretches(found, keep) if len(found) > _LEGIBLE else found
-
-
-def depth(found: list[Box]) -> int:
-    ranks: dict[Box, int] = {}
-    for box in found:
-        ranks[box] = 1 + max((ranks[edge.source] for edge in box.edges), default=0)
-    return max(ranks.values())
 
 
 def _merge(groups: Iterable[list[Box]], merged: Callable[[list[Box]], Box]) -> list[Box]:
@@ -87,7 +82,7 @@ def _repeats(found: list[Box], keep: Collection[Value]) -> list[Box]:
 
     def merged(group: list[Box]) -> Box:
         first, shown, nodes = group[0], _all(group, "shown"), _all(group, "nodes")
-        note = f"{len(group):,} × {first.note}" if first.note else plural(len(nodes), "node")
+        note = f"{len(group):,} × {first.note}" if first.note else plural(len(shown), "node")
         op = first.op if all(box.op == first.op for box in group) else symbol(shown[0].op)
         return Box(first.kind, stem(first.name), op, shown, nodes, [], note)
 

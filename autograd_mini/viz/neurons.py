@@ -1,12 +1,14 @@
 """Recognising neurons in a graph, whether a layer made them or the user wrote w1*x1 + w2*x2 + b."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from ..engine import ops
 from ..engine.value import Value
+
+_SQUASHING = ops.sigmoid, ops.tanh, ops.relu, ops.leaky_relu, ops.softplus
 
 
 @dataclass
@@ -18,9 +20,12 @@ class Neuron:
     parts: list[Value]  # its inner nodes
 
 
-def find_neurons(order: list[Value], is_parameter: Callable[[Value], bool]) -> dict[Value, Neuron]:
-    """Each neuron, by its output."""
+def find_neurons(
+    order: list[Value], is_parameter: Callable[[Value], bool], keep: Collection[Value] = ()
+) -> dict[Value, Neuron]:
+    """Each neuron, by its output. No inner node in `keep` disappears inside one."""
     uses = Counter(x for node in order for x in node.operands if type(x) is not float)
+    uses.update(keep)
     leaves = {node for node in order if node.op is None}
     activation = {
         node.operands[0]: node
@@ -29,50 +34,48 @@ def find_neurons(order: list[Value], is_parameter: Callable[[Value], bool]) -> d
         if node.op is not ops.neg and uses[node.operands[0]] == 1
     }
 
-    def of_dot(net: Value) -> Any:
-        a, b = ops.halves(net.operands)
-        for weights, inputs in (
-            ((b, a), (a, b)) if b[0] in leaves and is_parameter(b[0]) else ((a, b), (b, a))
-        ):
-            if leaves.issuperset(weights):
-                has_bias = len(inputs) > 1 and type(inputs[-1]) is float and inputs[-1] == 1
-                return inputs[: len(inputs) - has_bias], weights, [net]
-        return None
-
-    def of_sum(net: Value) -> Any:
+    def neuron_at(net: Value) -> Neuron | None:
         stack: list[Any] = [net]
-        parts, pairs, biases = [], [], []
+        parts, inputs, weights, biases = [], [], [], []
         while stack:
             node = stack.pop()
-            if type(node) is float or node in leaves:
-                biases += [] if type(node) is float else [node]
-            elif node is not net and uses[node] > 1:
+            if node in leaves:
+                biases.append(node)
+                continue
+            if type(node) is float or (node is not net and uses[node] > 1):
+                if type(node) is float and node == 0:  # where Python's sum() starts
+                    continue
                 return None
-            elif node.op in (ops.add, ops.sum):
-                parts.append(node)
+            parts.append(node)
+            if node.op in (ops.add, ops.sum):
                 stack += reversed(node.operands)
-            elif node.op is ops.mul and (options := [x for x in node.operands if x in leaves]):
-                weight = max(options, key=lambda x: (is_parameter(x), -uses[x]))
-                parts.append(node)
-                pairs.append((node.operands[node.operands[0] is weight], weight))
-            else:
+                continue
+            a, b = ops.halves(node.operands)
+            sides = [(w, x) for w, x in ((a, b), (b, a)) if leaves.issuperset(w)]
+            if node.op not in (ops.mul, ops.dot) or not sides:
                 return None
-        if len(pairs) < (1 if net in activation else 2) or len(biases) > 1:
+            w, x = max(sides, key=lambda side: (is_parameter(side[0][0]), -uses[side[0][0]]))
+            if x[0] is w[0] or (x[0] in leaves and is_parameter(x[0])):  # a penalty, such as w·w
+                return None
+            if len(x) > 1 and type(x[-1]) is float and x[-1] == 1:
+                biases.append(w[-1])
+                w, x = w[:-1], x[:-1]
+            weights += w
+            inputs += x
+        output = activation.get(net, net)
+        least = 1 if output.op in _SQUASHING or net.op is ops.dot else 2
+        if len(inputs) < least or len(biases) > 2:
             return None
-        return tuple(x for x, _ in pairs), (*(w for _, w in pairs), *biases), parts
+        return Neuron(
+            output, net, tuple(inputs), (*weights, *biases), [*dict.fromkeys([*parts, output])]
+        )
 
-    neurons = {}
-    summed = {x for n in order if n.op in (ops.add, ops.sum) for x in n.operands if uses[x] == 1}
-    for net in order:
-        found = None
-        if net.op is ops.dot:
-            found = of_dot(net)
-        elif net.op in (ops.add, ops.sum) and net not in summed:
-            found = of_sum(net)
-        if found:
-            inputs, weights, parts = found
-            output = activation.get(net, net)
-            neurons[output] = Neuron(
-                output, net, inputs, weights, [*dict.fromkeys([*parts, output])]
-            )
+    neurons, inside = {}, set()
+    sums = (ops.add, ops.sum)
+    summed = {x for n in order if n.op in sums for x in n.operands if uses[x] == 1 and x.op in sums}
+    for net in reversed(order):
+        is_candidate = net.op in (*sums, ops.dot, ops.mul) and net not in summed
+        if is_candidate and net not in inside and (neuron := neuron_at(net)):
+            neurons[neuron.output] = neuron
+            inside.update(neuron.parts)
     return neurons

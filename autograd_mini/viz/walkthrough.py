@@ -85,7 +85,7 @@ def walkthrough(value: Any, names: Mapping[str, Any] | None = None) -> Walkthrou
     order, named = topological_order(root(value)), Names(names)
     named.found.setdefault(order[-1], "result")
     name = named.found = named.invent(order)
-    found, steps = boxes(order, named, {}), list(_steps(order, name))
+    found, steps = boxes(order, named, {}, {order[-1]}), list(_steps(order, name))
     rules = {
         step.node: step.rule[len(name[step.node]) + 1 :]
         for step in steps

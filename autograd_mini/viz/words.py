@@ -144,7 +144,7 @@ def _atom(text: str) -> tuple[str, int]:
 def _formula(item: Any) -> tuple[str, int]:
     """The text of a partial's small graph, less what only guards against overflow and NaN."""
     if type(item) is float or item.op is None:
-        return _atom(number(item) if type(item) is float else item.label)
+        return _atom(number(item) if type(item) is float else item.label or number(item.data))
     op, (first, *rest) = item.op, item.operands
     if op is ops.where and type(first) is float:
         return _formula(rest[first == 0])

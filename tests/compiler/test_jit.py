@@ -108,6 +108,9 @@ def test_values_are_read_afresh_and_run_eagerly():
     assert ag.jit(lambda x: ag.grad(lambda y: y * x.detach())(1.0))(7) == 7
 
 
+DICE = np.random.default_rng(0)
+
+
 def swallowed(x):
     try:
         return x if x > 0 else -x
@@ -130,6 +133,8 @@ def swallowed(x):
         lambda x: (x * x).slopes[0],
         lambda x: x * np.random.default_rng().random(),
         lambda x: ag.Value(np.random.default_rng().random()) * x,
+        lambda x: x * (np.random.rand() > 1e-9),
+        lambda x: x * (DICE.random() > 1e-9),
         swallowed,
     ],
 )

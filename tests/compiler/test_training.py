@@ -142,7 +142,7 @@ def test_hand_written_models(model, make_optimizer, batch):
 @pytest.mark.parametrize(("sizes", "batch"), [([2, 2], 290), ([90, 80, 90], 97)])
 def test_batches_in_several_passes_and_through_blas(sizes, batch):
     X, Y = np.random.default_rng(0).normal(size=(2, batch + 5, sizes[0]))
-    compare(nn.MLP(sizes, rng=0), X, Y, OPTIMIZERS[0], nn.mse_loss, batch)
+    compare(nn.MLP(sizes, rng=0), X, Y, OPTIMIZERS[0], lambda z, t: z @ t / ag.sqrt(z @ z), batch)
 
 
 class Scaled(nn.Module):
@@ -178,16 +178,40 @@ def test_a_nan_in_an_unchosen_branch_and_a_model_changed_between_epochs():
     np.testing.assert_allclose(*found, rtol=1e-13)
 
 
+class Awkward(nn.Module):
+    """Infinities and NaNs that the eager code steps around."""
+
+    def __init__(self):
+        self.w = ag.array([0.5, 0.7])
+
+    def forward(self, x):
+        guarded = ag.where(x[0] > 150, self.w[0] * ag.log(x[0] - 150), self.w[1])
+        return [guarded, ag.dot(self.w, (x - 128) / 128), -np.inf]
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_narrow_integers_guarded_logs_and_masked_logits(batch):
+    X = np.uint8([[200, 3], [10, 250], [0, 0]])
+    compare(Awkward(), X, [0, 1, 0], OPTIMIZERS[0], nn.cross_entropy, batch)
+
+
 def test_what_cannot_be_compiled_is_refused():
     class Clipped(optim.SGD):
         def step(self):
             pass
 
     model = Scaled()
+
+    class Signed(optim.SGD):
+        rule = staticmethod(lambda w, g, m, v, *_: (w - np.sign(g), m, v))
+
+    leaf = ag.Value(1)  # the same tape, with a leaf, must not excuse the case below
+    ag.fit(model, [1], [1], optimizer=optim.SGD([model.w], 0), loss=lambda z, t: z + leaf, jit=True)
     outside, sgd = model.w * 2, optim.SGD(model.parameters(), 0.1)
     for X, optimizer, loss, message in [
         ([[1], [1, 2]], sgd, nn.mse_loss, "different lengths"),
         ([1, 2], Clipped(model.parameters(), 0.1), nn.mse_loss, "own step"),
+        ([1, 2], Signed(model.parameters(), 0.1), nn.mse_loss, "own step"),
         ([1, 2], sgd, lambda z, t: z + outside, "before training"),
         ([1, 2], sgd, lambda z, t: z if t > 1 else -z, "branching"),
     ]:

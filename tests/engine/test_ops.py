@@ -111,6 +111,7 @@ def test_arithmetic_is_ieee_as_in_numpy(op, twin):
         (lambda x: x**0.5, [-4], nan, [nan]),
         (lambda a, b: a / b, [1e-200, 1e-200], 1, [1e200, -1e200]),
         (lambda x: 1 / x, [0], inf, [-inf]),
+        (lambda x: x / 0, [1], inf, [inf]),
         (ag.tanh, [400], 1, [0]),
         (ag.sigmoid, [-800], 0, [0]),
         (ag.exp, [710], inf, [inf]),

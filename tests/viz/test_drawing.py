@@ -45,7 +45,8 @@ def test_boxes_hold_name_op_value_and_gradient_and_edges_the_slopes():
         ["x", "3", "grad −6"], ["h", "×", "9", "grad −1"], ["y", "10 − h", "1", "grad 1"], ["10"],
     ]  # fmt: skip
     assert sorted(texts(drawing, "edge")) == [[], ["3"], ["3"], ["−1"]]
-    assert "grad" not in early.graph.source and "grad" not in ag.draw(x * 2).graph.source
+    for before_backward in early, ag.draw(x * 2), ag.draw(y + 1):
+        assert "grad" not in str(texts(before_backward))
     assert drawing.render("svg") == ag.draw(y, locals()).render("svg")
 
 
@@ -86,6 +87,23 @@ def test_hand_written_neurons_fold_too():
     y = (w[0] * x[0] + w[1] * x[1] + w[2]).tanh()
     assert len(texts(ag.draw(y, level="scalar"))) == 10
     assert len(texts(ag.draw(y, level="neuron"))) == 3
+
+
+def test_folding_hides_no_constant_and_no_node_that_was_asked_for():
+    w, v = Value(3, "w"), Value(7, "v")
+    assert ["10"] in texts(ag.draw(ag.tanh(w * 2 + v * 5 + 10), level="neuron"))
+    assert "w: 3" in str(ag.draw([ag.tanh(w * 3 + v * 4), w, ag.array([1, 2])], level="layer"))
+    model = ag.nn.MLP([3, 8, 8, 1], rng=0)
+    assert "w1[2,1]" in str(ag.explain(model([1, 2, 3]), model.layers[0].weight[2, 1]).draw())
+    assert "w·x" not in str(ag.draw(sum(p * p for p in model.parameters())))
+
+
+def test_long_edges_count_towards_the_limit():
+    y = x = Value(0.5)
+    for _ in range(100):
+        y = y.sin() * x
+    with pytest.raises(ValueError, match="lengths of edge"):
+        ag.draw(y, level="scalar")
 
 
 def test_large_graphs_fold_and_say_what_they_hold():

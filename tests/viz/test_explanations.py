@@ -65,6 +65,7 @@ def test_the_first_nan_or_inf():
     assert "backward pass first gives NaN at sqrt(0): upstream 0 × local inf" in finding(
         0 * x.sqrt()
     )
+    assert "overflows" in finding(x * 1e308 + x * 1e308)
     assert len(ag.diagnose(ag.exp(x + 800) * 0).findings) == 2
 
 
@@ -73,6 +74,12 @@ def test_saturated_and_dead_units():
     layer = ag.nn.Linear(1, 2, activation=ag.relu)
     layer.weight.data, layer.bias.data = 1, [0, -5]
     assert "Dead: 1 of 2 ReLU units (out[1])" in finding(ag.sum([layer(-1), layer(1)]))
+
+
+def test_a_hand_written_unit_that_is_on_for_some_rows_is_alive():
+    W, b = ag.array([[1, 1]]), ag.array([0])
+    assert ag.diagnose(ag.sum([ag.relu(W @ x + b) for x in ([1, 2], [-1, -2])])).ok
+    assert ag.diagnose(ag.sum([ag.relu(W[0, 0] * x) for x in (1, -1)])).ok
 
 
 def test_left_over_gradients_and_changed_weights():
