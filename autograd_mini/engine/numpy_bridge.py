@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from functools import cache, partialmethod, reduce
 from itertools import accumulate
@@ -29,8 +30,9 @@ def _ufuncs() -> dict[str, Callable[..., Any]]:
     # fmt: off
     return {
         **op.TABLE,
-        "subtract": ops.sub, "multiply": ops.mul, "divide": ops.div, "power": ops.pow,
-        "float_power": ops.pow, "negative": ops.neg, "positive": ops.pos, "absolute": ops.abs,
+        "add": operator.add, "subtract": operator.sub, "multiply": operator.mul,  # the inlined ones
+        "divide": ops.div, "power": ops.pow, "float_power": ops.pow,
+        "negative": ops.neg, "positive": ops.pos, "absolute": ops.abs,
         "fabs": ops.abs, "arctan": ops.atan, "arctan2": ops.atan2, "expit": ops.sigmoid,
         "less": ops.lt, "less_equal": ops.le, "greater": ops.gt, "greater_equal": ops.ge,
         "equal": ops.eq, "not_equal": ops.ne,
@@ -61,6 +63,10 @@ def run_ufunc(ufunc: Any, method: str, inputs: Any, out: Any = None, **options: 
     """The body of `__array_ufunc__`."""
     name = ufunc.__name__
     function = arrays.matmul if name == "matmul" else _ufuncs().get(name)
+    if function and method == "__call__" and out is None and not options:
+        scalars = [float(x) if isinstance(x, float) else x for x in inputs]
+        if {value.Value, float}.issuperset(map(type, scalars)):  # such as X[i, j] * w
+            return function(*scalars)
     axis, keepdims = options.pop("axis", 0), options.pop("keepdims", False)
     options.pop("dtype", None)
     if options.get("where") is True:

@@ -147,6 +147,8 @@ class Value:
     def __truediv__(self, other: Any) -> Any:
         if type(other) is Value and (b := other._data):
             return new_node(ops.div, (y := self._data / b), self, 1 / b, other, -y / b)
+        if isinstance(other, _PLAIN) and (b := float(other)):
+            return new_node(ops.div, self._data / b, self, 1 / b, CONSTANT, b)
         return _operate(ops.div, self, other)
 
     def __rtruediv__(self, other: Any) -> Any:
