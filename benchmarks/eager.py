@@ -63,7 +63,7 @@ def op_by_op(rng: Any) -> None:
             "XAD": partial(with_xad, f, numbers),
         }
         check_agreement({peer: run() for peer, run in contenders.items()})
-        ratios.append(report(name, race(contenders)))
+        ratios.append(report(name, race(contenders, seconds=1.5)))
     for peer in "micrograd", "XAD":
         print(f"geometric mean: {geometric_mean(r[peer] for r in ratios):.2f}× {peer}")
 
@@ -95,7 +95,7 @@ def training_step(rng: Any, sizes: list[int], batch: int, lr: float = 0.01) -> N
         step()
     weights = {OURS: optimizer.params, "micrograd": micro}
     check_agreement({k: [p.data for p in v] for k, v in weights.items()} | {"XAD": numbers})
-    report(f"SGD step, {'-'.join(map(str, sizes))}, batch {batch}", race(contenders))
+    report(f"SGD step, {'-'.join(map(str, sizes))}, batch {batch}", race(contenders, seconds=1.5))
 
 
 def chain(kind: Any, nodes: int) -> Any:
@@ -113,7 +113,7 @@ def memory_and_scaling() -> None:
         print(f"{name}: {tracemalloc.get_traced_memory()[0] / 10_000:.0f} bytes a binary node")
         tracemalloc.stop()
         del graph
-    seconds = race({str(n): partial(chain, ag.Value, 10**n) for n in range(3, 7)})
+    seconds = race({str(n): partial(chain, ag.Value, 10**n) for n in range(3, 7)}, seconds=1.5)
     for n in range(4, 7):
         print(
             f"10^{n} nodes take {seconds[str(n)] / seconds[str(n - 1)]:.1f}× as long as 10^{n - 1}"

@@ -27,7 +27,9 @@ def check_agreement(results: Mapping[str, Any], tolerance: float = 1e-9) -> None
         np.testing.assert_allclose(result, results[OURS], rtol=0, atol=scale, err_msg=name)
 
 
-def race(contenders: Mapping[str, Callable[[], Any]], rounds: int = 7) -> dict[str, float]:
+def race(
+    contenders: Mapping[str, Callable[[], Any]], rounds: int = 5, seconds: float = 0.2
+) -> dict[str, float]:
     """Median seconds per call. The contenders take turns, so that drift hits all alike.
 
     Each pays for freeing its own garbage, cycles included.
@@ -36,7 +38,7 @@ def race(contenders: Mapping[str, Callable[[], Any]], rounds: int = 7) -> dict[s
     for _ in range(rounds):
         for name, run in contenders.items():
             calls, start, garbage = 0, time.perf_counter(), 0.0
-            while (elapsed := time.perf_counter() - start) < 0.2:
+            while (elapsed := time.perf_counter() - start) < seconds:
                 run()
                 calls += 1
             before = time.perf_counter()

@@ -83,6 +83,8 @@ def _gather_sums(program: Program, roots: Sequence[int], batched: bool) -> list[
                         ops.halves(operands[term]), key=lambda h: program.varies[h[0]]
                     )
                     return program.apply(ops.dot, *new([*row, bias, *vector, program.one]))
+        if len(terms) > _SHORT and all(kinds[x] is ops.mul and uses[x] == 1 for x in terms):
+            return program.apply(ops.dot, *new([operands[x][i] for i in (0, 1) for x in terms]))
         if len(terms) > 2 * _SHORT:
             return program.apply(ops.sum, *new(terms))
         return program.apply(kinds[step], *new(operands[step]))
