@@ -73,7 +73,9 @@ def training_step(rng: Any, sizes: list[int], batch: int, lr: float = 0.01) -> N
     model, loss = ag.nn.MLP(sizes, ag.relu, rng=0), squared_error(sizes, X, Y)
     optimizer = ag.optim.SGD(model.parameters(), lr)
     numbers = [p.data for p in optimizer.params]
-    micro = [MicroValue(number) for number in numbers]
+    forms = {"micrograd": [squared_error(sizes, [x], [y]) for x, y in zip(X, Y)]}
+    forms |= {"micrograd, one graph": [loss]} if batch > 1 else {}
+    micros = {name: list(map(MicroValue, numbers)) for name in forms}
 
     def ours() -> None:
         optimizer.zero_grad()
@@ -81,8 +83,9 @@ def training_step(rng: Any, sizes: list[int], batch: int, lr: float = 0.01) -> N
             (ag.nn.mse_loss(model(x), y) * (1 / batch)).backward()
         optimizer.step()
 
-    def micrograd() -> None:
-        loss(micro, MicroValue.relu).backward()
+    def micrograd(micro: list[Any], losses: list[Program]) -> None:
+        for part in losses:
+            (part(micro, MicroValue.relu) * (1 / len(losses))).backward()
         for p in micro:
             p.data -= lr * p.grad
             p.grad = 0
@@ -90,10 +93,11 @@ def training_step(rng: Any, sizes: list[int], batch: int, lr: float = 0.01) -> N
     def on_xad() -> None:
         numbers[:] = [w - lr * g for w, g in zip(numbers, with_xad(loss, numbers))]
 
-    contenders = {OURS: ours, "micrograd": micrograd, "XAD": on_xad}
+    contenders: dict[str, Any] = {OURS: ours, "XAD": on_xad}
+    contenders |= {name: partial(micrograd, micros[name], forms[name]) for name in forms}
     for step in contenders.values():
         step()
-    weights = {OURS: optimizer.params, "micrograd": micro}
+    weights = {OURS: optimizer.params, **micros}
     check_agreement({k: [p.data for p in v] for k, v in weights.items()} | {"XAD": numbers})
     report(f"SGD step, {'-'.join(map(str, sizes))}, batch {batch}", race(contenders, seconds=1.5))
 

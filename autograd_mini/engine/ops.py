@@ -84,7 +84,8 @@ add = row("add", operator.add,     lambda y, a, b: 1.0,   lambda y, a, b: 1.0)
 sub = row("sub", operator.sub,     lambda y, a, b: 1.0,   lambda y, a, b: -1.0)
 mul = row("mul", operator.mul,     lambda y, a, b: b,     lambda y, a, b: a)
 div = row("div", operator.truediv, lambda y, a, b: 1 / b, lambda y, a, b: -y / b)
-pow = row("pow", math.pow,  # b·a^(b−1) and y·log a, arranged to give 0, not 0·inf, at a = 0
+pow = row("pow", lambda a, b: a * a if b == 2 else a**b,  # libm's square can differ in the last bit
+          # b·a^(b−1) and y·log a, arranged to give 0, not 0·inf, at a = 0
           lambda y, a, b: b * pow(a, where(b == 0, b - (a != 0), b - 1)),
           lambda y, a, b: y * log(where(a == 0, 1.0, a)))
 neg = row("neg", operator.neg, lambda y, x: -1.0)

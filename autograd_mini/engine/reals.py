@@ -19,7 +19,7 @@ NO_GRADIENT = float("0")
 
 _NUMPY_TWINS: dict[Any, Any] = {
     getattr(math, name): getattr(np, name)
-    for name in ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "pow", "hypot")
+    for name in ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "hypot")
 }
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # The compiler sets this while it records a function, to hear of every number leaving the graph.
 observer: ContextVar[Any] = ContextVar("observer", default=None)
-clock = count(1)
+clock = count(1)  # dates leaves, for ag.grad, and numbers the sorts
 _sorting = RLock()
 _allocate = object.__new__
 _PLAIN = (float, int)
@@ -292,12 +292,10 @@ def sort(roots: Sequence[Value], given: Iterable[Value] = ()) -> list[Value]:
         now = float(next(clock))  # a node with an earlier mark is not yet in the order
         for node in given:
             node._sorted = max(node._sorted, now)
-        stack: list[Any] = [None, *reversed(roots)]
+        stack = [None, *_unsorted(roots, now)]
         node = stack.pop()
         while node is not None:
-            if node._sorted >= now:
-                node = stack.pop()
-            elif node._a._sorted < now:
+            if node._a._sorted < now:
                 stack.append(node)
                 node = node._a
             elif node._b._sorted < now:
@@ -305,13 +303,18 @@ def sort(roots: Sequence[Value], given: Iterable[Value] = ()) -> list[Value]:
                 node = node._b
             elif node._a is MANY and node._db is not checked:
                 checked = node._db  # a layer's units share this list
-                stack += node, *[x for x in reversed(checked) if x._sorted < now]
+                stack += node, *_unsorted(checked, now)
                 node = stack.pop()
             else:
-                node._sorted = now
-                order.append(node)
+                if node._sorted < now:  # it may have been on the stack twice
+                    node._sorted = now
+                    order.append(node)
                 node = stack.pop()
     return order
+
+
+def _unsorted(nodes: Sequence[Value], now: float) -> list[Any]:
+    return [node for node in reversed(nodes) if node._sorted < now]
 
 
 def new_node(op: Op, data: float, a: Any, da: Any, b: Any, db: Any) -> Value:

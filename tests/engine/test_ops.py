@@ -81,6 +81,10 @@ def test_inlined_operators_equal_their_rows(name):
             assert not is_stale(fast)
 
 
+def test_no_square_is_mistaken_for_stale():
+    assert not any(is_stale(x**2) for x in ag.array(np.random.default_rng(0).normal(size=20_000)))
+
+
 @pytest.mark.parametrize(
     ("op", "twin"),
     [(ag.atan, np.arctan), (ag.atan2, np.arctan2), (ops.div, np.divide), (ag.clip, np.clip)]
