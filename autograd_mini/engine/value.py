@@ -292,7 +292,7 @@ def sort(roots: Sequence[Value], given: Iterable[Value] = ()) -> list[Value]:
         now = float(next(clock))  # a node with an earlier mark is not yet in the order
         for node in given:
             node._sorted = max(node._sorted, now)
-        stack = [None, *_unsorted(roots, now)]
+        stack: list[Any] = [None, *_unsorted(roots, now)]
         node = stack.pop()
         while node is not None:
             if node._a._sorted < now:
