@@ -39,7 +39,7 @@ def _ufuncs() -> dict[str, Callable[..., Any]]:
         "logical_and": both, "bitwise_and": both, "logical_or": either, "bitwise_or": either,
         "logical_not": lambda x: x == 0, "invert": lambda x: x == 0,
         "isnan": lambda x: x != x, "isfinite": lambda x: abs(x) < math.inf,
-        "isinf": lambda x: abs(x) == math.inf, "conjugate": lambda x: x,
+        "isinf": lambda x: abs(x) == math.inf, "conjugate": lambda x: x, "real": lambda x: x,
         "square": lambda x: x**2, "reciprocal": lambda x: 1 / x, "exp2": lambda x: 2**x,
         "log2": lambda x: ops.log(x) / math.log(2), "log10": lambda x: ops.log(x) / math.log(10),
         "deg2rad": lambda x: x * (math.pi / 180), "rad2deg": lambda x: x * (180 / math.pi),

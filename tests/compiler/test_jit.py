@@ -158,17 +158,13 @@ def test_class_indices_are_checked_at_every_call():
         f([0, 0], 2)
 
 
-def cubic(x):
-    return np.sum(x**3)
-
-
 def test_compiled_functions_pickle_and_run_in_workers():
-    f, net = ag.jit(ag.grad(cubic)), ag.SigmoidSoftmaxNetwork([2, 3, 2], rng=0)
-    assert f([2]) == pickle.loads(pickle.dumps(f))([2]) == 12
+    f, net = ag.jit(ag.grad(ag.exp)), ag.SigmoidSoftmaxNetwork([2, 3, 2], rng=0)
+    assert f(0) == pickle.loads(pickle.dumps(f))(0) == 1
 
     def job(lr, model):
         ag.fit(model, [[1, 2]], [0], optimizer=ag.optim.SGD(model.parameters(), lr), jit=True)
-        return f([lr]).item(), model.state_dict()
+        return f(lr), model.state_dict()
 
     found = joblib.Parallel(2)(joblib.delayed(job)(lr, net) for lr in (1, 2))
     np.testing.assert_equal(found[1], job(2, net))

@@ -35,7 +35,7 @@ CODE = [
     "np.arcsin(x / 2) * np.arccos(x / 2) + np.arctanh(x / 2)", "np.log10(x**2) + np.log2(x**2)",
     "np.logaddexp(x, 1)", "np.square(x) * np.sign(x)", "scipy.special.expit(x)",
     "scipy.special.erf(x)", "np.exp(x[0, 0])", "np.clip(x[0, 0], 0, 1)", "np.roll(x, 1) * x",
-    "np.arctan(np.array([x[0, 0], x[1, 1]]))", "np.average(x[0], weights=[1, 2, 3])",
+    "np.arctan(np.array([x[0, 0], x[1, 1]]))", "np.average(x[0], weights=[1, 2, 4])",
     "np.cross(x[0], x[1])", "np.trapezoid(x[0] ** 2)", "x.ravel()[np.argmax(x)]", "np.median(x)",
     "np.maximum(np.hstack([x[0], x[1]]), 0)", "np.pad(x[0], 1) ** 2", "np.tensordot(x, M, 1)",
     "x[0][np.argsort(x[1])]", "x[[0, 1], x.argmax(axis=1)]", "np.linalg.multi_dot([x, M, x])",
