@@ -37,7 +37,7 @@ from .engine.ops import (
     tan,
     tanh,
     where,
-)  # fmt: skip
+)
 from .engine.reals import NO_GRADIENT
 from .engine.transforms import grad, hessian, jacobian, value_and_grad
 from .engine.value import Value

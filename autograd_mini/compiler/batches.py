@@ -95,8 +95,8 @@ def _not_finite(out: Floats) -> list[int]:
 
 def predict_compiled(model: Any, X: Any, eager: Callable[[int], Floats]) -> Floats:
     """The model's output for each row; `eager(i)` gives the same for row i."""
-    examples, shape = _examples(X), eager(0).shape
-    found = trace(lambda x: list(objects(model(x), "the model's output").flat), examples, model)
+    found = trace(lambda x: list(objects(model(x), "the model's output").flat), _examples(X), model)
+    shape = eager(0).shape
     out = _evaluate(found, [*found.outputs, found.alarm], "predict", X)
     for i in _not_finite(out):
         out[i, :-1] = eager(i).ravel()
@@ -110,10 +110,6 @@ class CompiledTraining:
         self, objective: Any, origin: Any, X: Any, Y: Any, optimizer: Any, batch: int, eager: Any
     ) -> None:
         """`eager(i)` is the eager loss on row i; it raises if the row is bad."""
-        kind = type(optimizer)
-        owner = next(base for base in kind.__mro__ if "step" in vars(base))
-        if kind.rule not in (rules.sgd, rules.adam) or owner.__base__ is not object:
-            raise TraceError("cannot compile an optimizer's own step(): use SGD, Adam or jit=False")
         self.objective, self.origin, self.tables, self.eager = objective, origin, (X, Y), eager
         self.optimizer, self.batch = optimizer, batch
         self.found: Trace | None = None
@@ -124,6 +120,7 @@ class CompiledTraining:
         examples, objective = _examples(*self.tables), self.objective
         self.eager(0)
         found = trace(lambda x, y: [scalar(objective(x, y), "the loss")], examples, self.origin)
+        self.eager(0)  # again, so that a model that keeps its inputs keeps no traced ones
         computed = topological_order(*(x for x in found.externals if x.op))
         if computed and not set(computed).isdisjoint(self.optimizer.params):
             raise TraceError(
@@ -191,9 +188,8 @@ class CompiledTraining:
 def _training_tape(found: Trace, trainable: tuple[int, ...], lanes: int) -> tuple[Tape, bool]:
     """The tape, and whether its checks read the data alone and so can be run beforehand."""
     (loss,), alarm, weights = found.outputs, found.alarm, [found.externals[i] for i in trainable]
-    checks_rows = type(alarm) is not float and set(found.externals).isdisjoint(
-        topological_order(alarm)
-    )
+    checked = [] if type(alarm) is float else topological_order(alarm)
+    checks_rows = bool(checked) and set(found.externals).isdisjoint(checked)
     program, terms = Program(found), pull_back(loss, weights)
     gated: dict[Any, Any] = {}
 
@@ -209,7 +205,7 @@ def _training_tape(found: Trace, trainable: tuple[int, ...], lanes: int) -> tupl
             owners += [program.externals[i]] * len(us)
             upstreams += us if gate is None else [behind(gate, u) for u in us]
             slopes += ss if gate is None else [behind(gate, s) for s in ss]
-    output = program.absorb([loss if checks_rows or type(alarm) is float else loss + alarm])
+    output = program.absorb([loss + alarm if checked and not checks_rows else loss])
     products = list(zip(owners, program.absorb(upstreams), program.absorb(slopes)))
     steps = [program.externals[i] for i in trainable]
     return assemble(program, output, lanes, steps, products), checks_rows

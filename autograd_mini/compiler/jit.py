@@ -61,10 +61,8 @@ def jit(f: Callable[..., Any]) -> Compiled:
 
 def _numbers(argument: Any) -> Any:
     """An argument as floats, or None if it holds Values."""
-    if (
-        not (type(argument) is np.ndarray and argument.dtype.kind in "biuf")
-        and type(argument) is not float
-    ):
+    is_plain_array = type(argument) is np.ndarray and argument.dtype.kind in "biuf"
+    if not is_plain_array and type(argument) is not float:
         argument = objects(argument, "an argument of a compiled function")
         if any(isinstance(x, Value) for x in argument.flat):
             return None

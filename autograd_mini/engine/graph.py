@@ -1,4 +1,4 @@
-"""Reading a graph without changing it."""
+"""Reading a graph: its order, its numbers, and what went wrong in it."""
 
 from __future__ import annotations
 

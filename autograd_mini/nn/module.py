@@ -41,11 +41,11 @@ class Module:
             old.data = item
         else:
             super().__setattr__(name, item)
-            deque(weights_in(item, name, (id(self),)), maxlen=0)
+            list(weights_in(item, name, (id(self),)))  # which locks them
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        deque(weights_in(self, "", ()), maxlen=0)  # a copied array comes back unlocked
+        list(weights_in(self, "", ()))  # a copied array comes back unlocked
 
     def parameters(self) -> list[Value]:
         """The leaves in the attributes and their lists, dicts, arrays and modules, each once."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler.batches import CompiledTraining
+from ..compiler.tracing import TraceError
 from ..engine.arrays import scalar
 from ..engine.extras import require
 from ..engine.graph import blame
@@ -17,7 +18,7 @@ from ..engine.reals import show, to_count
 from ..engine.value import Value
 from .data import naming_row, observations, row_of
 from .module import Module
-from .optim import Optimizer
+from .optim import SGD, Adam, Optimizer
 
 
 @dataclass(repr=False)
@@ -88,12 +89,12 @@ def fit(
         disable=not (watched if progress is None else progress),
     )
 
-    kinds: set[bool] = set()  # whether a loss was a plain number, as max(0, v) may be
+    loss_types: set[type] = set()  # some rows may give a plain number, as max(0, v) does
 
     def row_loss(i: int) -> Value:
         with naming_row(i):
             found = scalar(objective(row_of(X, i), row_of(Y, i)), "the loss")
-        kinds.add(type(found) is float)
+        loss_types.add(type(found))
         return Value(found) if type(found) is float else found
 
     def eager_step(rows: NDArray[np.intp]) -> float:
@@ -111,6 +112,9 @@ def fit(
 
     compiled = None
     if jit:
+        kind = type(optimizer)
+        if kind.step is not Optimizer.step or kind.rule not in (SGD.rule, Adam.rule):
+            raise TraceError("cannot compile an optimizer's own step(): use SGD, Adam or jit=False")
         compiled = CompiledTraining(objective, model, X, Y, optimizer, batch_size, row_loss)
     start = 0
     try:
@@ -124,7 +128,7 @@ def fit(
                     done, subtotal = len(rows), eager_step(rows)
                 start, total = start + done, total + subtotal
                 bar.update(done)
-            if total and kinds == {True} and not compiled:
+            if total and loss_types == {float} and not compiled:
                 raise TypeError("the loss is a plain number, with no gradient: did it use .data?")
             history.loss.append(total / len(X))
             if not bar.disable:

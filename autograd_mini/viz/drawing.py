@@ -24,7 +24,7 @@ from .canvas import (
     new_graph,
     table,
     tint,
-)  # fmt: skip
+)
 from .folding import LEVELS, WIDEST, fold
 from .words import Names, number, root
 

@@ -23,7 +23,7 @@ from .canvas import (
     new_graph,
     table,
     tint,
-)  # fmt: skip
+)
 from .words import number, plural
 
 _ACROSS = 340  # points between layers

@@ -195,6 +195,19 @@ def test_narrow_integers_guarded_logs_and_masked_logits(batch):
     compare(Awkward(), X, [0, 1, 0], OPTIMIZERS[0], nn.cross_entropy, batch)
 
 
+def test_a_model_that_keeps_its_input_gains_no_parameters():
+    class Keeper(nn.Linear):
+        def forward(self, x):
+            self.seen = x, x / 2
+            return super().forward(x)
+
+    model = Keeper(2, 1)
+    sgd = optim.SGD(model.parameters(), 0.1)
+    ag.fit(model, [[1, 2]], [1], optimizer=sgd, loss=nn.mse_loss, jit=True)
+    model.predict([[1, 2]], jit=True)
+    assert len(model.parameters()) == 3
+
+
 def test_what_cannot_be_compiled_is_refused():
     class Clipped(optim.SGD):
         def step(self):
