@@ -75,11 +75,10 @@ def gradcheck(
     def at(index: tuple[int, ...], number: float) -> float:
         moved = point.copy()
         moved[index] = number
-        with np.errstate(all="ignore"):
-            try:
-                y = f(moved[()] if gradient else array(moved)[()])
-            except (ArithmeticError, ValueError):  # a step outside the domain of, say, math.log
-                return np.nan
+        try:
+            y = f(moved[()] if gradient else array(moved)[()])
+        except (ArithmeticError, ValueError):  # a step outside the domain of, say, math.log
+            return np.nan
         return float(floats(scalar(y, "the result of f"), "the result of f"))
 
     report = GradientCheck(claimed, np.zeros(point.shape), [], [], [])

@@ -9,6 +9,8 @@ import numpy as np
 
 from ..engine.reals import REAL, show
 
+NUMBER_THE_CLASSES = "names, Y = np.unique(Y, return_inverse=True)"
+
 
 def observations(data: Any, name: str) -> Any:
     """One observation per row: a numeric array, or a list if the rows are ragged."""
@@ -50,7 +52,7 @@ def _check(item: Any, name: str, row: int) -> None:
         if not math.isfinite(item):
             raise ValueError(f"row {row} of {name} holds {item}: fill in or drop that row")
     elif isinstance(item, str | bytes):
-        hint = ". For class names, use names, Y = np.unique(Y, return_inverse=True)" * (name == "Y")
+        hint = f". For class names, use {NUMBER_THE_CLASSES}" if name == "Y" else ""
         raise TypeError(f"row {row} of {name} holds the text {item!r}, not a number{hint}")
     elif isinstance(item, Sequence) or np.ndim(item):
         for part in item:

@@ -9,6 +9,7 @@ from ..compiler.tracing import holds
 from ..engine import ops, vectors
 from ..engine.arrays import objects, vector
 from ..engine.graph import numbers_of
+from .data import NUMBER_THE_CLASSES
 
 
 def mse_loss(outputs: Any, target: Any) -> Any:
@@ -47,7 +48,7 @@ def distribution(target: Any, n_classes: int) -> list[Any]:
     if np.asarray(target).dtype.kind in "SU":
         raise TypeError(
             f"target must be a class index, not the text {target!r}. For class names, use "
-            "names, Y = np.unique(Y, return_inverse=True)"
+            f"{NUMBER_THE_CLASSES}"
         )
     ts = vector(target, "target")
     if len(ts) == 1:
@@ -55,7 +56,7 @@ def distribution(target: Any, n_classes: int) -> list[Any]:
         if not holds(ops.sum(*one_hot)):
             raise ValueError(
                 f"target must be a class index from 0 to {n_classes - 1}, not {ts[0]:g}. To number "
-                "the classes from 0, use names, Y = np.unique(Y, return_inverse=True)"
+                f"the classes from 0, use {NUMBER_THE_CLASSES}"
             )
         return one_hot
     if len(ts) != n_classes:

@@ -96,6 +96,12 @@ def _with_derivative(g: Any, derivative: Any, leaf: Any) -> tuple[Any, Any]:
     return lambda x: getattr(y := g(leaf(x)), "data", y), g_prime  # g may accept only Values
 
 
+def _numbers(items: Any) -> Any:
+    """A float vector. Values and NumPy's scalars both give their number by `item()`."""
+    flat = np.asarray(items, object).flat
+    return np.array([x.item() if hasattr(x, "item") else x for x in flat], float)
+
+
 @np.errstate(all="ignore")
 def closed_form(net: Any, x: Any, t: Any, derivative: Any = None) -> Terms:
     """The same terms as `net.terms(x, t)`, from the textbook's formulas alone.
@@ -111,16 +117,7 @@ def closed_form(net: Any, x: Any, t: Any, derivative: Any = None) -> Terms:
         weights[layer.weight] = weight.T if net.source_first else weight
         if f"layers.{n}.bias" in state:
             weights[layer.bias] = state[f"layers.{n}.bias"]
-    x, t = (
-        np.array(
-            [
-                v.item() if hasattr(v, "item") else v
-                for v in np.asarray(items, object).ravel().tolist()
-            ],
-            float,
-        )
-        for items in (x, net.target(t))
-    )
+    x, t = _numbers(x), _numbers(net.target(t))
     if (len(x), len(t)) != (net.sizes[0], net.sizes[-1]):
         raise ValueError(f"{net} cannot take x of width {len(x)} with t of width {len(t)}")
     terms = Terms({layers[0].input: x, "t": t})

@@ -137,7 +137,7 @@ def boxes(
                 ]
         elif node.op and node not in inside:
             add(node, _scalar(node, names, source))
-    if most[1] >= MAX_EDGES and not by_layer:
+    if most[1] == MAX_EDGES:  # a smaller limit is for legibility, and counts plain edges
         column = columns(found)
         check(sum(column[box] - column[edge.source] for box in found for edge in box.edges))
     return found

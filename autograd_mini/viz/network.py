@@ -127,9 +127,8 @@ class _Figure:
         def room(share: float) -> Any:
             return np.diff(np.sort(ends @ (1 - share, share))).min(initial=30)
 
-        share = max(
-            (0.22, 0.78, 0.26, 0.74, 0.3, 0.7), key=room
-        )  # numbers go where lines are apart
+        # The numbers go at the share of the way along where the lines are furthest apart.
+        share = max((0.22, 0.78, 0.26, 0.74, 0.3, 0.7), key=room)
         for i, j in pairs:
             w = matrix[j, i]
             thickness = 0.6 + (4.5 if numbered else 2.6) * min(1, abs(w) / largest)
@@ -138,9 +137,9 @@ class _Figure:
             if numbered:
                 position = (1 - share) * self.place(n, i) + share * self.place(n + 1, j)
                 self.put(position, cell(number(w, 2), size=13, bgcolor="white"), padding=1)
-        for j in (
-            self.shown(n + 1) if numbered and bias is not None and max(matrix.shape) <= 6 else ()
-        ):
+        if bias is None or not numbered or max(matrix.shape) > 6:
+            return
+        for j in self.shown(n + 1):
             text = f"bias {number(floats(bias, 'bias')[j], 2)}"
             self.put(self.place(n + 1, j) + np.array([0, 40]), cell(text, MUTED, 13), padding=1)
 
