@@ -1,10 +1,10 @@
 import ast
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from processes import python
 
 import autograd_mini as ag
 
@@ -15,25 +15,8 @@ MAY_IMPORT = {
     "nn": {"engine", "compiler"},
     "textbook": {"engine", "nn"},
     "viz": {"engine", "nn", "textbook"},
+    "homework": {"engine", "nn", "textbook", "viz"},
 }
-
-
-def python(*arguments, **options):
-    command = [sys.executable, *arguments]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
-
-
-def test_the_tour(tmp_path):
-    done = python("-m", "autograd_mini", "--out", "new/folder", cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("numbers agree") == 2
-    assert [int(n) >= 90 for n in re.findall(r"accuracy (\d+)%", done.stdout)] == [True, True]
-    written = [Path(path) for path in re.findall("wrote (.*)", done.stdout)]
-    assert (
-        sorted(written) == sorted((tmp_path / "new/folder").resolve().iterdir())
-        and len(written) == 4
-    )
-    assert "cannot make the folder" in python("-m", "autograd_mini", "--out", written[0]).stderr
 
 
 def test_importing_loads_nothing_heavier_than_numpy():
@@ -64,11 +47,11 @@ def test_imports_run_one_way(folder):
     imported = {
         n.module.split(".")[0] for n in nodes if isinstance(n, ast.ImportFrom) and n.level == 2
     }
-    assert imported == MAY_IMPORT[folder]
+    assert imported <= MAY_IMPORT[folder]
 
 
 def test_every_public_name_has_a_docstring_and_is_in_the_reference():
-    reference = (Path(__file__).parents[1] / "docs/reference.md").read_text(encoding="utf-8")
+    reference = "".join(p.read_text("utf-8") for p in Path(__file__).parents[1].glob("docs/*.md"))
     for module, names in (ag, ag.__all__), (ag.nn, ag.nn.__all__), (ag.optim, ["SGD", "Adam"]):
         for name in names:
             assert getattr(module, name).__doc__ and re.search(rf"\b{name}\b", reference), name

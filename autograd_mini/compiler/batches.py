@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..engine import ops
 from ..engine.arrays import objects, scalar
-from ..engine.gradients import pull_back
+from ..engine.derivatives.gradients import pull_back
 from ..engine.graph import numbers_of, topological_order
 from ..engine.reals import Floats
 from . import rules

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-_PACKAGES = {"jit": "numba scipy", "symbolic": "sympy", "notebooks": "matplotlib"}
+_PACKAGES = {"jit": "numba scipy", "print": "typst", "symbolic": "sympy", "notebooks": "matplotlib"}
 
 
 def require(module: str, extra: str) -> Any:

@@ -61,6 +61,10 @@ class Module:
                 )
         return list(leaves)
 
+    def named_weights(self) -> dict[str, NDArray[Any]]:
+        """Each weight or array of weights, as an object array, by its attribute path."""
+        return dict(weights_in(self, "", ()))
+
     def zero_grad(self) -> None:
         """Forget the parameters' gradients."""
         for parameter in self.parameters():

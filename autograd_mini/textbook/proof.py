@@ -9,8 +9,8 @@ import numpy as np
 
 from ..engine import ops
 from ..engine.arrays import array, objects
+from ..engine.derivatives.gradients import gradients
 from ..engine.extras import require
-from ..engine.gradients import gradients
 from ..engine.op import Op, primitive
 from ..engine.reals import show
 from . import closed_forms

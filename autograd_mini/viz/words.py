@@ -8,11 +8,11 @@ import numpy as np
 
 from ..engine import ops
 from ..engine.arrays import scalar
-from ..engine.gradients import on_values
+from ..engine.derivatives.gradients import on_values
 from ..engine.reals import show
 from ..engine.value import Value
 from ..nn.layers import ParameterName
-from ..nn.module import Module, weights_in
+from ..nn.module import Module
 
 # Each operator's sign, and how tightly it binds.
 _INFIX = {
@@ -84,8 +84,8 @@ class Names:
         self.parameters: set[Value] = set()
         visible = [(str(k), v) for k, v in (variables or {}).items() if not str(k).startswith("_")]
         for name, item in sorted(visible, key=lambda pair: not isinstance(pair[1], Value)):
-            for path, group in weights_in(item, name, ()) if isinstance(item, Module) else ():
-                self._enter(path, group)
+            for path, group in item.named_weights().items() if isinstance(item, Module) else ():
+                self._enter(f"{name}.{path}", group)
                 self.parameters.update(group.flat)
             self._enter(name, item)
 

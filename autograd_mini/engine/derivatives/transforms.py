@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from .arrays import objects, pack, result
+from ..arrays import objects, pack, result
+from ..graph import leaves_under, numbers_of
+from ..reals import show, to_count
+from ..value import Value, clock, sort
 from .gradients import derivatives, jacobian_as_values
-from .graph import leaves_under, numbers_of
 from .jacobians import hessian_of, jacobian_of, private_gradient
-from .reals import show, to_count
-from .value import Value, clock, sort
 
 Function = Callable[..., Any]
 

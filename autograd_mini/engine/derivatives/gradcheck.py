@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import array, floats, scalar
-from .reals import Floats
+from ..arrays import array, floats, scalar
+from ..reals import Floats
 from .transforms import grad
 
 _EPSILON = float(np.finfo(float).eps)

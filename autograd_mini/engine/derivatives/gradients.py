@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any
 
-from . import ops
-from .arrays import objects, result, scalar
-from .graph import require_fresh
-from .reals import NO_GRADIENT, show
-from .value import Value, sort
+from .. import ops
+from ..arrays import objects, result, scalar
+from ..graph import require_fresh
+from ..reals import NO_GRADIENT, show
+from ..value import Value, sort
 
 # The addends of one derivative, as {(gate, from a dot): (upstreams, slopes)}. A gate is a 0/1
 # Value that says whether `where` chose the branch that they come through; None is always open.

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from . import ops
+from .. import ops
+from ..graph import adjoints, require_fresh
+from ..reals import NO_GRADIENT, Floats
+from ..value import MANY, Value, propagate, sort
 from .gradients import derivatives, on_values
-from .graph import adjoints, require_fresh
-from .reals import NO_GRADIENT, Floats
-from .value import MANY, Value, propagate, sort
 
 _MOST_FLOATS = 2**24  # in a forward sweep, which keeps a whole gradient for each node
 
