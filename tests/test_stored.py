@@ -1,0 +1,36 @@
+"""Files written by earlier releases open whole. Format 1 is that of commit 399ea42."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from checkpoints import MODELS, OPTIMIZERS, outputs, train
+
+FORMATS = sorted((Path(__file__).parent / "stored").iterdir())
+pytestmark = [
+    pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name),
+    pytest.mark.parametrize("name", MODELS),
+]
+
+
+def arrays(path):
+    with np.load(path) as file:
+        return dict(file)
+
+
+def test_a_state_dict_gives_the_same_outputs(folder, name):
+    model = MODELS[name](7)
+    model.load_state_dict(arrays(folder / f"{name}.npz"))
+    right = arrays(folder / "expected.npz")[f"{name}_outputs"]
+    np.testing.assert_allclose(outputs(model), right, rtol=1e-14)
+
+
+@pytest.mark.parametrize("rule", OPTIMIZERS)
+def test_a_checkpoint_resumes_with_the_same_numbers(folder, name, rule):
+    model, optimizer, history = pickle.loads((folder / f"{name}_{rule}.pickle").read_bytes())
+    right = arrays(folder / "expected.npz")
+    assert len(history.loss) == 3
+    np.testing.assert_allclose(train(model, optimizer).loss, right[f"{name}_{rule}_losses"], 1e-12)
+    weights = [p.data for p in model.parameters()]
+    np.testing.assert_allclose(weights, right[f"{name}_{rule}_weights"], 1e-12)
