@@ -12,7 +12,7 @@ from .memory import Layout, runs
 from .outer import Term, emit_products, outer_products
 from .program import Program
 from .scalars import ARITHMETIC, emit_scalars, fuse
-from .tape import DOT, ELEMENTWISE, MATMUL, SHIFT, Tape
+from .tape import DOT, ELEMENTWISE, FOLDS, MATMUL, Tape
 
 _SHORTEST_LOOP = 4
 
@@ -119,17 +119,17 @@ def _emit_loop(layout: Layout, steps: Sequence[int], pad: bool) -> None:
 
 
 def _emit_reduction(layout: Layout, steps: Sequence[int]) -> None:
-    """n shifts of k addresses each, or n dots of k pairs of addresses each, listed at a."""
+    """n folds of k addresses each, or n dots of k pairs of addresses each, listed at a."""
     program, width = layout.program, layout.width(steps[0])
     op, listed = program.ops[steps[0]], []
     for step in steps:
         operands = program.operands[step]
         if op is ops.sum:
             operands += (program.one,) * len(operands)
-        if op is not ops.shift:
+        if op not in FOLDS:
             operands = tuple(x for pair in zip(*ops.halves(operands)) for x in pair)
         listed += [layout.scalar(x) if width == 1 else layout.block((x,), width) for x in operands]
-    code, k = (SHIFT, len(operands)) if op is ops.shift else (DOT, len(operands) // 2)
+    code, k = (FOLDS[op], len(operands)) if op in FOLDS else (DOT, len(operands) // 2)
     layout.emit(code, len(steps), layout.address[steps[0]], layout.listed(listed), k=k, lanes=width)
 
 

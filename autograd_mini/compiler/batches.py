@@ -201,10 +201,10 @@ def _training_tape(found: Trace, trainable: tuple[int, ...], lanes: int) -> tupl
 
     owners, upstreams, slopes = [], [], []
     for i, weight in zip(trainable, weights):
-        for (gate, _), (us, ss) in terms[weight].items():
-            owners += [program.externals[i]] * len(us)
-            upstreams += us if gate is None else [behind(gate, u) for u in us]
-            slopes += ss if gate is None else [behind(gate, s) for s in ss]
+        for upstream, slope, gate, _ in terms[weight]:
+            owners.append(program.externals[i])
+            upstreams.append(upstream if gate is None else behind(gate, upstream))
+            slopes.append(slope if gate is None else behind(gate, slope))
     output = program.absorb([loss + alarm if checked and not checks_rows else loss])
     products = list(zip(owners, program.absorb(upstreams), program.absorb(slopes)))
     steps = [program.externals[i] for i in trainable]

@@ -9,8 +9,9 @@ import numpy as np
 
 from ..engine.arrays import array, floats, objects
 from ..engine.graph import numbers_of
+from ..engine.observer import observer
 from ..engine.reals import Floats, show
-from ..engine.value import Value, observer
+from ..engine.value import Value
 from .assembler import assemble
 from .program import Program
 from .tape import NOTHING

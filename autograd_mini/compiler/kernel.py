@@ -10,12 +10,12 @@ from typing import Any
 from numba import njit, types
 from numba.core import event
 
-from ..engine import ops
+from ..engine import ops, special
 from ..engine.op import TABLE
 from . import matrices, rules, simd, tape
 from .matrices import add_outer, add_outers, load_each, matmul, matvec, store_four
 from .simd import apart, at, fma, inline, load, pointer, splat, store, transpose
-from .tape import ADAM, COPY, DESCEND, DOT, FORMULAS, MATMUL, PREDICT, SCALARS, SGD, SHIFT
+from .tape import ADAM, COPY, DESCEND, DOT, FORMULAS, MATMUL, PREDICT, SCALARS, SGD, SHIFT, SUMM1
 
 _LARGEST = ops.LARGEST
 _sgd, _adam = inline(rules.sgd), inline(rules.adam)
@@ -88,6 +88,16 @@ def _shift(y: Any, m: Any, p: Any, k: int, lanes: int) -> None:
         y[lane] = top if top < _LARGEST else _LARGEST
 
 
+@inline
+def _summ1(y: Any, m: Any, p: Any, k: int, lanes: int) -> None:
+    for lane in range(lanes):
+        top, rest = m[p[0] + lane], 0.0  # the largest is kept apart, to meet the 1 first
+        for i in range(1, k):
+            x = m[p[i] + lane]
+            top, rest = (x, rest + top) if x > top else (top, rest + x)
+        y[lane] = (top - 1) + rest
+
+
 @apart
 def _execute(
     m: Any, code: Any, length: int, index: Any, count: int, into: Any, scale: float
@@ -117,6 +127,9 @@ def _execute(
         elif op == SHIFT:
             for j in range(n):
                 _shift(at(y, j * lanes), m, at(index, a + j * k), k, lanes)
+        elif op == SUMM1:
+            for j in range(n):
+                _summ1(at(y, j * lanes), m, at(index, a + j * k), k, lanes)
         elif op == MATMUL and lanes == 1:
             matvec(y, at(m, a), c, at(m, b), n, k)
         elif op == MATMUL:
@@ -213,7 +226,7 @@ class _Announcement(event.Listener):  # type: ignore[misc]
 def _compile() -> Any:
     # Numba's cache watches this file only. It is named after the function, so rename the function
     # whenever anything else that goes into the kernel changes.
-    sources = (Path(str(module.__file__)) for module in (ops, matrices, rules, simd, tape))
+    sources = (Path(str(module.__file__)) for module in (ops, special, matrices, rules, simd, tape))
     _run.__qualname__ += hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:12]
     data = types.Array(types.float64, 2, "C", readonly=True)
     signature = types.float64(

@@ -8,7 +8,7 @@ from ..engine.graph import numbers_of
 from ..engine.op import Reduction
 from ..engine.reals import ieee
 from ..engine.value import Value, sort
-from .tape import GROWTH, SIGMOID, TAIL, TANH, TIMES_SECH2, TIMES_SIGMOID_SLOPE, TIMES_SIGN
+from .tape import FOLDS, GROWTH, SIGMOID, TAIL, TANH, TIMES_SECH2, TIMES_SIGMOID_SLOPE, TIMES_SIGN
 from .tracing import Trace, TraceError
 
 CONSTANT, INPUT, EXTERNAL = "constant", "input", "external"
@@ -60,7 +60,7 @@ class Program:
                 raise TraceError(
                     f"cannot compile the primitive {op.name!r}: write it with ag's ops"
                 )
-            if isinstance(op, Reduction) and op not in (ops.sum, ops.dot, ops.shift):
+            if isinstance(op, Reduction) and op not in (ops.sum, ops.dot, *FOLDS):
                 known = [x for x in operands if type(x) is not float]
                 (self._ids[node],) = self.absorb([op.forward(*operands)], known)
             else:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine import ops
 from ..engine.extras import require
 from ..engine.op import TABLE
 from ..engine.reals import Floats
@@ -35,12 +36,14 @@ FORMULAS: dict[Any, str] = {
     TIMES_SIGN: "a[i] * sign(b[i])",
 }
 ELEMENTWISE = {op: code for code, op in enumerate(FORMULAS)}
-SCALARS, COPY, DOT, SHIFT, MATMUL, OUTER = range(-1, -7, -1)
+SCALARS, COPY, DOT, SHIFT, SUMM1, MATMUL, OUTER = range(-1, -8, -1)
+FOLDS = {ops.shift: SHIFT, ops.summ1: SUMM1}
 _NAMES = dict(enumerate(map(str, ELEMENTWISE))) | {
     SCALARS: "scalar arithmetic",
     COPY: "copy",
     DOT: "sum or dot",
     SHIFT: "largest",
+    SUMM1: "sum less 1",
     MATMUL: "matrix × vector",
     OUTER: "weight gradient",
 }
@@ -89,7 +92,7 @@ class Tape:
     def __repr__(self) -> str:
         lines = []
         for code, n, _, _, _, _, k, lanes in self.code.tolist():
-            size = f"{n}×{k}" if code in (DOT, SHIFT, MATMUL, OUTER) else str(n)
+            size = f"{n}×{k}" if code in (DOT, SHIFT, SUMM1, MATMUL, OUTER) else str(n)
             lines.append(f"{_NAMES[code]:20}{size}" + (f", for {lanes} rows" if lanes > 1 else ""))
         if len(lines) > 40:
             common = Counter(lines).most_common(12)

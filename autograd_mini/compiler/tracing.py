@@ -17,7 +17,8 @@ import numpy as np
 from ..engine import ops
 from ..engine.arrays import array
 from ..engine.graph import numbers_of, topological_order
-from ..engine.value import Value, observer
+from ..engine.observer import observer
+from ..engine.value import Value
 
 _LIBRARIES = Path(__file__).parents[1], Path(np.__file__).parent
 _REMEDY = (

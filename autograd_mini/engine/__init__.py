@@ -1,23 +1,26 @@
 """`Value`, the op table, the backward pass, and derivatives of functions. Start at value.py."""
 
-from . import ops  # noqa: F401  # isort: skip
 from .arrays import array
+from .arrays.dispatch import join_numpy
 from .derivatives.gradcheck import gradcheck
 from .derivatives.gradients import gradients
-from .derivatives.transforms import grad, hessian, jacobian, value_and_grad
+from .derivatives.transforms import grad, hessian, jacobian, jvp, value_and_grad
 from .graph import topological_order
-from .numpy_bridge import add_numpy_methods
+from .guards import guard_value
 from .op import primitive
-from .ops import (
+from .operators import complete_value
+from .public import (
     atan,
     atan2,
     clip,
     cos,
     erf,
+    erfc,
     exp,
     expm1,
     hypot,
     leaky_relu,
+    lgamma,
     log,
     log1p,
     maximum,
@@ -31,16 +34,17 @@ from .ops import (
     tanh,
     where,
 )
-from .reals import NO_GRADIENT
-from .value import Value
+from .value import NO_GRADIENT, Value
 from .vectors import dot, log_softmax, logsumexp, mean, softmax, sum
 
-add_numpy_methods()
+complete_value()
+guard_value()
+join_numpy()
 
 __all__ = [
-    "NO_GRADIENT", "Value", "array", "atan", "atan2", "clip", "cos", "dot", "erf", "exp", "expm1",
-    "grad", "gradcheck", "gradients", "hessian", "hypot", "jacobian", "leaky_relu", "log", "log1p",
-    "log_softmax", "logsumexp", "maximum", "mean", "minimum", "primitive", "relu", "sigmoid", "sin",
-    "softmax", "softplus", "sqrt", "sum", "tan", "tanh", "topological_order", "value_and_grad",
-    "where",
+    "NO_GRADIENT", "Value", "array", "atan", "atan2", "clip", "cos", "dot", "erf", "erfc", "exp",
+    "expm1", "grad", "gradcheck", "gradients", "hessian", "hypot", "jacobian", "jvp", "leaky_relu",
+    "lgamma", "log", "log1p", "log_softmax", "logsumexp", "maximum", "mean", "minimum", "primitive",
+    "relu", "sigmoid", "sin", "softmax", "softplus", "sqrt", "sum", "tan", "tanh",
+    "topological_order", "value_and_grad", "where",
 ]  # fmt: skip

@@ -1,88 +1,105 @@
 """Reading a graph: its order, its numbers, and what went wrong in it."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-from . import value
-from .reals import NO_GRADIENT, ieee, show
-
-if TYPE_CHECKING:
-    from .value import Value
+from .reals import show
+from .slots import birth_of, leaves_under, node_of, number_of, operands_of, slopes_of
+from .slots import data_of as data_of
+from .slots import numbers_of as numbers_of
+from .value import NO_GRADIENT, Value, propagate, sort
 
 
 def topological_order(*roots: Value, given: Iterable[Value] = ()) -> list[Value]:
     """Every Value that `roots` are built from, each after its operands; `backward` goes in reverse.
 
-    The search does not look behind the nodes in `given`.
+    Ops are in the order in which they ran, and a leaf stands just before its first use. The search
+    does not look behind the nodes in `given`.
 
     >>> x = ag.Value(2, "x")
     >>> [str(node.op or node.label) for node in ag.topological_order(x * x + 1)]
     ['x', 'mul', 'add']
     """
     for root in roots:
-        if not isinstance(root, value.Value):
+        if not isinstance(root, Value):
             raise TypeError(f"expected a Value, not {show(root)}")
     order: dict[Value, None] = {}
-    for node in value.sort(roots, given):
-        for operand in node.operands:
+    for node in sort(roots, given):
+        for operand in operands_of(node):
             if type(operand) is not float:
                 order[operand] = None
         order[node] = None
     return list(order | dict.fromkeys(roots))
 
 
-def leaves_under(order: list[Value]) -> list[Value]:
-    """The leaves that the sorted inner nodes read, with repeats; quicker than the whole order."""
-    many, constant, absent = value.MANY, value.CONSTANT, value.NO_OPERAND
-    found = [x for node in order if (x := node._a).op is None and x is not constant]
-    if any(x is many for x in found):
-        found += [
-            x for node in order if node._a is many for x in node._da[0] if type(x) is not float
-        ]
-    found += [x for node in order if (x := node._b).op is None and x is not constant]
-    return [x for x in found if x.op is None and x is not many and x is not absent]
+def reads_older(roots: list[Value], order: list[Value], time: int) -> bool:
+    """Whether `roots`, whose sorted inner nodes are `order`, use a Value born before `time`."""
+    return min(map(birth_of, roots + leaves_under(order)), default=time) < time
+
+
+def shadow(roots: Iterable[Value]) -> dict[Value, Value]:
+    """A private twin of each node, with the same slopes, on which to write gradients."""
+    twins: dict[Any, Value] = {}
+    for node in topological_order(*roots):
+        if node.op is None:
+            twins[node] = Value(0.0)
+        else:
+            operands = [x if type(x) is float else twins[x] for x in operands_of(node)]
+            twins[node] = node_of(node.op, 0.0, operands, slopes_of(node))
+    return twins
 
 
 def adjoints(y: Value) -> dict[Value, float]:
-    """dy/d(node) for each node that a gradient reaches: a backward pass that writes no `grad`."""
-    found = {y: 1.0}
-    for node in reversed(value.sort([y])):
-        if (upstream := found.get(node)) is not None:
-            for operand, slope in zip(node.operands, node.slopes):
-                if slope is not NO_GRADIENT:
-                    found[operand] = found.get(operand, 0.0) + slope * upstream
-    return found
+    """dy/d(node) for each node that a gradient reaches. It writes no `grad`."""
+    twins = shadow([y])
+    propagate(twins[y], [twin for twin in twins.values() if twin.op])
+    return {node: twin.grad for node, twin in twins.items() if twin.grad is not NO_GRADIENT}
 
 
-def numbers_of(items: Iterable[Any]) -> list[float]:
-    """The data of Values and float constants, unseen by the compiler's observer."""
-    return [x if type(x) is float else x._data for x in items]
+class BackwardStep(NamedTuple):
+    """`node` passes `upstream` on, and the gradient of its operand number `position` changes."""
+
+    node: Value
+    position: int
+    upstream: float
+    before: float
+    after: float
 
 
-def data_of(values: Iterable[Value]) -> list[float]:
-    """The same for Values alone, twice as fast."""
-    return [x._data for x in values]
+def backward_steps(y: Value) -> Iterator[BackwardStep]:
+    """The backward pass from `y`, an edge at a time. It writes no `grad`."""
+    writes = []
 
+    class Watched(Value):
+        __slots__ = ()
 
-def assign(leaves: Sequence[Value], numbers: list[float]) -> None:
-    """Write floats into many leaves, several times as fast as setting each `data`."""
-    for leaf, number in zip(leaves, numbers, strict=True):
-        leaf._data = number
+        def __setattr__(self, name: str, grad: float) -> None:
+            if grad is not NO_GRADIENT:
+                writes.append((self.grad, grad))
+            super().__setattr__(name, grad)
+
+    twins = shadow([y])
+    for twin in twins.values():
+        twin.__class__ = Watched
+    propagate(twins[y], [twin for twin in twins.values() if twin.op])
+    crossed = [
+        (node, position, twin.grad)
+        for node, twin in reversed(twins.items())
+        for position, slope in enumerate(slopes_of(node))
+        if twin.grad is not NO_GRADIENT and slope is not NO_GRADIENT
+    ]
+    for edge, write in zip(crossed, writes[1:], strict=True):  # the first write is dy/dy = 1
+        yield BackwardStep(*edge, *write)
 
 
 def is_stale(node: Value) -> bool:
     """Whether an operand has been written since `node` was made from it."""
     if node.op is None:
         return False
-    data = numbers_of(node.operands)
-    y = ieee(node.op.forward, data)
-    wanted = [type(x) is not float for x in node.operands]
-    token = value.observer.set(None)  # a check, not a use: nothing here reaches a result
-    then, now = (node._data, *node.slopes), (y, *node.op.slopes((y, *data), wanted, ieee))
-    value.observer.reset(token)
+    operands = operands_of(node)
+    y, slopes = node.op.evaluate(numbers_of(operands), [type(x) is not float for x in operands])
+    then, now = (number_of(node), *slopes_of(node)), (y, *(slopes or ()))
     return then != now and any(a != b and (a == a or b == b) for a, b in zip(then, now))
 
 
@@ -109,10 +126,10 @@ def describe(node: Value) -> str:
 
 def culprit(y: Value) -> Value:
     """The node that first made the NaN, or the infinity, that `y` holds."""
-    is_bad = math.isnan if math.isnan(y._data) else math.isinf
+    is_bad = math.isnan if math.isnan(number_of(y)) else math.isinf
     while True:
         sources = (x for x, slope in zip(y.operands, y.slopes) if slope is not NO_GRADIENT)
-        source = next((x for x in sources if is_bad(x._data)), None)
+        source = next((x for x in sources if is_bad(number_of(x))), None)
         if source is None:
             return y
         y = source

@@ -1,15 +1,18 @@
 """`Op`: one row of the op table, and how calling it makes a node."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import Any
+from inspect import Parameter, Signature, signature
+from operator import attrgetter
+from typing import Any, ClassVar
 
-from . import arrays, value
-from .reals import NO_GRADIENT, REAL, ieee, show
+from .reals import REAL, ieee, show
+from .slots import node_of, numbers_of
+from .value import NO_GRADIENT, Value, new_node
 
 Formula = Callable[..., Any]
-TABLE: dict[str, Op] = {}
+TABLE: dict[str, "Op"] = {}
+_NUMBER = (float, int)
+_OUT_OF_RANGE = (ArithmeticError, ValueError)  # what Python raises where IEEE gives inf or NaN
 
 
 class Op:
@@ -19,52 +22,51 @@ class Op:
     is `f(y, *inputs)`, or None if no gradient flows to that input.
     """
 
+    on_arrays: ClassVar[Callable[["Op", Sequence[Any]], Any]]  # the arrays package supplies this
+    # Calling an op goes straight to its `apply`. A method in between would cost a third more.
+    __call__: Any = property(attrgetter("apply"))
+
     def __init__(self, name: str, forward: Formula, *partials: Formula | None) -> None:
         self.name = name
         self.forward = forward
         self.partials = partials
         self.defaults: tuple[float, ...] = ()
-        self._unary = len(partials) == 1
+        self.prepare(lambda formula: formula)
 
-    def __call__(self, *inputs: Any) -> Any:
-        if self._unary and len(inputs) == 1:  # the common case, when nothing is out of the ordinary
-            x, partial = inputs[0], self.partials[0]
-            try:
-                if type(x) is float:
-                    if type(y := self.forward(x)) is float:
-                        return y
-                elif type(x) is value.Value and partial:
-                    slope = partial(y := self.forward(x._data), x._data)
-                    if type(y) is type(slope) is float:
-                        return value.new_node(self, y, x, slope, value.NO_OPERAND, 0.0)
-            except (ArithmeticError, ValueError):
-                pass
+    def prepare(self, on_floats: Callable[[Any], Any]) -> None:
+        """Make `apply`. `on_floats(formula)` gives a formula's quickest form for plain floats."""
+        self.float_forward = on_floats(self.forward)
+        self.float_partials = [on_floats(partial or _no_slope) for partial in self.partials]
+        quick = {1: unary, 2: binary}.get(len(self.partials))
+        self.apply = quick(self, self.apply_carefully) if quick else self.apply_carefully
+
+    def apply_carefully(self, *inputs: Any) -> Any:
+        """The op on any inputs, in range or not."""
         if self.partials and len(inputs) != len(self.partials):
-            inputs += self.defaults
-            if len(inputs) != len(self.partials):
-                came = len(inputs) - len(self.defaults)
-                raise TypeError(f"{self} takes {len(self.partials)} input(s), not {came}")
-        operands: list[Any] = []
-        data, wanted = [], []
-        for x in inputs:
-            if is_value := isinstance(x, value.Value):
-                data.append(x._data)
-            elif isinstance(x, REAL):
-                data.append(x := float(x))
-            else:
-                return arrays.elementwise(self, inputs, self.name)
-            operands.append(x)
-            wanted.append(is_value)
+            if len(inputs + self.defaults) != len(self.partials):
+                raise TypeError(f"{self} takes {len(self.partials)} input(s), not {len(inputs)}")
+            return self(*inputs, *self.defaults)
+        if not {Value, float}.issuperset(map(type, inputs)):
+            if not all(isinstance(x, (Value, REAL)) for x in inputs):
+                return Op.on_arrays(self, inputs)
+            inputs = tuple([x if isinstance(x, Value) else float(x) for x in inputs])
+        y, slopes = self.evaluate(numbers_of(inputs), [type(x) is not float for x in inputs])
+        return y if slopes is None else node_of(self, y, inputs, slopes)
+
+    def evaluate(self, data: list[float], wanted: list[bool]) -> tuple[float, list[float] | None]:
+        """The result at `data`, and the slopes if any are wanted."""
+        try:
+            y = self.float_forward(*data)
+            slopes = self.float_slopes((y, *data), wanted) if True in wanted else None
+            if type(y) is float and {float}.issuperset(map(type, slopes or ())):
+                return y, slopes
+        except _OUT_OF_RANGE:
+            pass
         y = ieee(self.forward, data)
-        if True not in wanted:
-            return y
-        slopes = self.slopes((y, *data), wanted, ieee)
-        if len(self.partials) == 2 and None not in self.partials:
-            a, da = (operands[0], slopes[0]) if wanted[0] else (value.CONSTANT, data[0])
-            b, db = (operands[1], slopes[1]) if wanted[1] else (value.CONSTANT, data[1])
-            return value.new_node(self, y, a, da, b, db)
-        inner = [x for x in operands if type(x) is not float and x.op]
-        return value.new_node(self, y, value.MANY, (operands, slopes), value.MANY, inner)
+        return y, self.slopes((y, *data), wanted, ieee) if True in wanted else None
+
+    def float_slopes(self, at: Sequence[float], wanted: Sequence[bool]) -> list[float]:
+        return [f(*at) if want else NO_GRADIENT for f, want in zip(self.float_partials, wanted)]
 
     def slopes(self, at: Sequence[Any], wanted: Sequence[bool], run: Formula) -> list[Any]:
         """The wanted partials at `(y, *inputs)`, each evaluated by `run(partial, at)`."""
@@ -78,26 +80,106 @@ class Op:
         """False for a user's primitive, even one that borrows a name from the table."""
         return TABLE.get(self.name) is self
 
+    @property
+    def __signature__(self) -> Signature:
+        """What `help` and notebooks show: the inputs, as a partial names them."""
+        formula = next(filter(None, self.partials), None)
+        if formula is None:
+            return Signature([Parameter("inputs", Parameter.VAR_POSITIONAL)])
+        names = list(signature(formula).parameters)[1:]
+        defaults = dict(zip(reversed(names), reversed(self.defaults)))
+        kind, empty = Parameter.POSITIONAL_ONLY, Parameter.empty
+        return Signature([Parameter(x, kind, default=defaults.get(x, empty)) for x in names])
+
     def __repr__(self) -> str:
         return self.name
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        return (_look_up, (self.name,)) if self.builtin else super().__reduce_ex__(protocol)
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.builtin:
+            return _look_up, (self.name,)
+        return Op, (self.name, self.forward, *self.partials)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Format 1 stored a primitive's attributes."""
+        Op.__init__(self, state["name"], state["forward"], *state["partials"])
 
 
 class Reduction(Op):
     """An op on any number of inputs. One function, `gradient(y, *inputs)`, lists its partials."""
 
     def __init__(self, name: str, forward: Formula, gradient: Formula) -> None:
-        super().__init__(name, forward)
         self.gradient = gradient
+        super().__init__(name, forward)
+
+    def prepare(self, on_floats: Callable[[Any], Any]) -> None:
+        super().prepare(on_floats)
+        self.float_gradient = on_floats(self.gradient)
+
+    def float_slopes(self, at: Sequence[float], wanted: Sequence[bool]) -> list[float]:
+        return _only(wanted, self.float_gradient(*at))
 
     def slopes(self, at: Sequence[Any], wanted: Sequence[bool], run: Formula) -> list[Any]:
-        return [s if want else NO_GRADIENT for s, want in zip(self.gradient(*at), wanted)]
+        return _only(wanted, self.gradient(*at))
+
+
+def _only(wanted: Sequence[bool], slopes: Sequence[Any]) -> list[Any]:
+    return [slope if want else NO_GRADIENT for slope, want in zip(slopes, wanted)]
+
+
+def _no_slope(y: float, a: float, b: float = 0.0, c: float = 0.0) -> float:
+    return NO_GRADIENT
 
 
 def _look_up(name: str) -> Op:
     return TABLE[name]
+
+
+# The quick ways. They take Values and plain numbers in range, and leave the rest to `otherwise`.
+
+
+def unary(op: Op, otherwise: Formula) -> Formula:
+    forward, (partial,) = op.float_forward, op.float_partials
+
+    def apply(*inputs: Any) -> Any:
+        try:
+            (x,) = inputs
+            if type(x) is Value:
+                slope = partial(y := forward(x._data), x._data)
+                if type(y) is type(slope) is float:
+                    return new_node(op, y, x, slope, None, NO_GRADIENT)
+            elif type(x) is float and type(y := forward(x)) is float:
+                return y
+        except _OUT_OF_RANGE:
+            pass
+        return otherwise(*inputs)
+
+    return apply
+
+
+def binary(op: Op, otherwise: Formula) -> Formula:
+    forward, (by_a, by_b) = op.float_forward, op.float_partials
+
+    def apply(*inputs: Any) -> Any:
+        try:
+            a, b = inputs if len(inputs) == 2 else inputs + op.defaults
+            if type(a) is Value is type(b):
+                y = forward(u := a._data, v := b._data)
+                da, db = by_a(y, u, v), by_b(y, u, v)
+            elif type(a) is Value and isinstance(b, _NUMBER):
+                y = forward(u := a._data, b := float(b))
+                da, db = by_a(y, u, b), NO_GRADIENT
+            elif type(b) is Value and isinstance(a, _NUMBER):
+                y = forward(a := float(a), v := b._data)
+                da, db = NO_GRADIENT, by_b(y, a, v)
+            else:
+                y = da = db = None
+            if type(y) is type(da) is type(db) is float:
+                return new_node(op, y, a, da, b, db)
+        except _OUT_OF_RANGE:
+            pass
+        return otherwise(*inputs)
+
+    return apply
 
 
 def primitive(name: str, forward: Formula, *partials: Formula) -> Op:

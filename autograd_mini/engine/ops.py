@@ -10,25 +10,19 @@ import math
 import operator
 import sys
 from functools import reduce
+from types import FunctionType
 from typing import Any
 
+from . import special
 from .op import TABLE, Formula, Op, Reduction
-from .reals import NO_GRADIENT
-from .value import Value
+from .value import NO_GRADIENT
+from .value import Value as Value  # stored pickles find `Value.tanh` here
 
 
 def row(name: str, forward: Formula, *partials: Formula | None, doc: str | None = None) -> Op:
-    """Enter an op in the table. One with a `doc` is public, and a method of Value too."""
+    """Enter an op in the table. One with a `doc` is public, and becomes a method of Value too."""
     op = TABLE[name] = Op(name, forward, *partials)
-    if doc:
-
-        def method(self: Value, *others: Any) -> Any:
-            return op(self, *others)
-
-        op.__doc__ = method.__doc__ = doc
-        method.__name__, method.__qualname__ = name, f"Value.{name}"  # so that it pickles
-        vars(method).update(name=name, builtin=True)
-        setattr(Value, name, method)
+    op.__doc__ = doc
     return op
 
 
@@ -42,21 +36,6 @@ def _defined(y: Any, slope: Any) -> Any:
     return where(y != y, y, slope)
 
 
-def _sigmoid(x: float) -> float:
-    e = math.exp(-math.fabs(x))  # never overflows
-    return (1.0 if x >= 0 else e) / (1 + e)
-
-
-def _sech2(x: float) -> float:
-    e = math.exp(-2 * math.fabs(x))
-    return 4 * e / ((1 + e) * (1 + e))
-
-
-def _clip(x: float, lo: float, hi: float) -> float:
-    x = x if x > lo or x != x else lo
-    return x if x < hi or x != x else hi
-
-
 def _shifted_exps(xs: tuple[Any, ...]) -> tuple[Any, list[Any]]:
     top = shift(*xs)
     return top, [exp(x - top) for x in xs]
@@ -64,7 +43,7 @@ def _shifted_exps(xs: tuple[Any, ...]) -> tuple[Any, list[Any]]:
 
 def _logsumexp(*xs: Any) -> Any:
     top, exps = _shifted_exps(xs)
-    return top + log(sum(*exps))
+    return top + log1p(summ1(*exps))  # the largest is 1, and would swallow a small rest
 
 
 def _shares(parts: list[Any]) -> list[Any]:
@@ -91,6 +70,7 @@ pow = row("pow", lambda a, b: a * a if b == 2 else a**b,  # libm's square can di
 neg = row("neg", operator.neg, lambda y, x: -1.0)
 pos = row("pos", operator.pos, lambda y, x: 1.0)
 abs = row("abs", math.fabs,    lambda y, x: sign(x))
+mod = row("mod", operator.mod, lambda y, a, b: _defined(y, 1.0), lambda y, a, b: -floordiv(a, b))
 
 exp   = row("exp",   math.exp,   lambda y, x: y,                        doc="e to the power x.")
 expm1 = row("expm1", math.expm1, lambda y, x: exp(x),                   doc="exp(x) − 1, near 0.")
@@ -103,6 +83,8 @@ tan   = row("tan",   math.tan,   lambda y, x: 1 + y * y,                doc="Tan
 atan  = row("atan",  math.atan,  lambda y, x: 1 / (1 + x * x),          doc="Inverse tangent.")
 erf   = row("erf",   math.erf,   lambda y, x: 2 / math.sqrt(math.pi) * exp(-x * x),
             doc="The error function.")
+erfc  = row("erfc",  math.erfc,  lambda y, x: -2 / math.sqrt(math.pi) * exp(-x * x),
+            doc="1 − erf(x), exact in the tail.")
 atan2 = row("atan2", math.atan2,
             lambda y, a, b: div(div(b, hypot(a, b)), hypot(a, b)),
             lambda y, a, b: div(div(-a, hypot(a, b)), hypot(a, b)),
@@ -111,11 +93,13 @@ hypot = row("hypot", math.hypot,
             lambda y, a, b: where(y == 0, 0.0, div(a, y)),
             lambda y, a, b: where(y == 0, 0.0, div(b, y)),
             doc="hypot(a, b) = sqrt(a² + b²), with slopes 0 at the origin.")
+lgamma    = row("lgamma", special.lgamma, lambda y, x: polygamma(0.0, x), doc="log |Γ(x)|.")
+polygamma = row("polygamma", special.polygamma, None, lambda y, n, x: polygamma(n + 1, x))
 
 # The textbook's 1 − y² and y(1 − y) round to 0 once y rounds to 1. These equal forms do not.
-tanh     = row("tanh",    math.tanh, lambda y, x: sech2(x),        doc="Hyperbolic tangent.")
-sech2    = row("sech2",   _sech2,    lambda y, x: -2 * y * tanh(x))
-sigmoid  = row("sigmoid", _sigmoid,  lambda y, x: y * sigmoid(-x), doc="1 / (1 + exp(−x)).")
+tanh     = row("tanh",    math.tanh,       lambda y, x: sech2(x),        doc="Hyperbolic tangent.")
+sech2    = row("sech2",   special.sech2,   lambda y, x: -2 * y * tanh(x))
+sigmoid  = row("sigmoid", special.sigmoid, lambda y, x: y * sigmoid(-x), doc="1 / (1 + exp(−x)).")
 softplus = row("softplus", lambda x: (x if x > 0 else 0.0) + math.log1p(math.exp(-math.fabs(x))),
                lambda y, x: sigmoid(x), doc="log(1 + exp(x)), without overflow.")
 relu     = row("relu", lambda x: 0.0 if x <= 0 else x,
@@ -132,10 +116,10 @@ maximum = row("maximum", lambda a, b: a if a > b or a != a else b,
 minimum = row("minimum", lambda a, b: a if a < b or a != a else b,
               lambda y, a, b: step(b, a), lambda y, a, b: step(a, b),
               doc="The smaller of a and b. A tie splits the gradient evenly.")
-clip    = row("clip", _clip,
-              lambda y, x, lo, hi: _defined(y, (lo <= x) * (x <= hi)),
-              lambda y, x, lo, hi: _defined(y, (x < lo) * (lo <= hi)),
-              lambda y, x, lo, hi: _defined(y, maximum(x, lo) > hi),
+clip    = row("clip", special.clip,
+              lambda y, x, lo, hi: _defined(y, ge(x, lo) * le(x, hi)),
+              lambda y, x, lo, hi: _defined(y, lt(x, lo) * le(lo, hi)),
+              lambda y, x, lo, hi: _defined(y, gt(maximum(x, lo), hi)),
               doc="clip(x, lo, hi, /): x held between the bounds, with slope 1 at them.")
 where   = row("where", lambda test, a, b: a if test != 0 else b, None,
               lambda y, test, a, b: where(test, 1.0, NO_GRADIENT),
@@ -152,10 +136,12 @@ COMPARISONS = (lt, le, gt, ge, eq, ne)
 sign = row("sign", lambda x: 1.0 if x > 0 else -1.0 if x < 0 else x, None)
 step = row("step", lambda a, b: 1.0 if a > b else 0.0 if a < b else 0.5 if a == b else math.nan,
            None, None)
+floor    = row("floor", lambda x: x // 1 if x - x == 0 else x, None)
+floordiv = row("floordiv", operator.floordiv, None, None)
 stop = row("stop", operator.pos, None)  # what detach() leaves in a traced graph
 
-# Ops on any number of inputs. But for sum, dot and shift, which the compiler knows, the forward
-# functions are written in ops as well, and the compiler unfolds them.
+# Ops on any number of inputs. But for sum, summ1, dot and shift, which the compiler knows, the
+# forward functions are written in ops as well, and the compiler unfolds them.
 sum  = long_row("sum",  lambda *xs: builtins.sum(xs, 0.0), lambda y, *xs: [1.0] * len(xs))
 mean = long_row("mean", lambda *xs: sum(*xs) / len(xs),    lambda y, *xs: [1 / len(xs)] * len(xs))
 dot  = long_row("dot",  lambda *xs: builtins.sum(map(operator.mul, *halves(xs)), 0.0),
@@ -164,9 +150,31 @@ max  = long_row("max",  lambda *xs: reduce(maximum, xs),
                 lambda y, *xs: _shares([ge(x, y) for x in xs]))
 min  = long_row("min",  lambda *xs: reduce(minimum, xs),
                 lambda y, *xs: _shares([le(x, y) for x in xs]))
+summ1 = long_row("summ1", lambda *xs: math.fsum((*xs, -1.0)), lambda y, *xs: [1.0] * len(xs))
 logsumexp = long_row("logsumexp", _logsumexp, lambda y, *xs: _shares(_shifted_exps(xs)[1]))
 # What a softmax subtracts to keep exp in range. Any finite number would do, so it has no slope.
 shift = long_row("shift", lambda *xs: builtins.min(builtins.max(-LARGEST, *xs), LARGEST),
                  lambda y, *xs: [NO_GRADIENT] * len(xs))
 LARGEST = sys.float_info.max
 # fmt: on
+
+
+def _prepare_for_floats() -> None:
+    """Give each row a second copy of its formulas, in which `exp` is `math.exp`, and so on.
+
+    The backward pass needs slopes on floats alone, and these skip every op's checks.
+    """
+    names: dict[str, Any] = {}
+
+    def on_floats(item: Any) -> Any:
+        if isinstance(item, Op):
+            return on_floats(item.forward)
+        written_here = isinstance(item, FunctionType) and item.__globals__ is globals()
+        return FunctionType(item.__code__, names) if written_here else item
+
+    names.update({name: on_floats(item) for name, item in globals().items()})
+    for op in TABLE.values():
+        op.prepare(on_floats)
+
+
+_prepare_for_floats()

@@ -1,8 +1,9 @@
-"""Plain numbers: what counts as one, and IEEE arithmetic on them."""
+"""Plain numbers: what counts as one, IEEE arithmetic on them, and words for messages."""
 
 import math
 import numbers
 import reprlib
+import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -10,20 +11,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .value import NO_GRADIENT as NO_GRADIENT
+
 Floats = NDArray[np.float64]
 REAL = (float, int, np.floating, np.integer, np.bool_, numbers.Real, Decimal)
 
-# A zero that is told apart by identity. It means that no gradient flows, or has yet arrived,
-# and it is never multiplied: 0.0 times an infinite slope would be NaN.
-NO_GRADIENT = float("0")
-
+_SPELLED_OUT = {
+    "→": "->", "−": "-", "′": "'", "∂": "d", "×": "*", "·": "*", "…": "...", "²": "^2", "½": "1/2",
+    "≤": "<=", "≥": ">=", "≠": "!=", "Σ": "sum", "σ": "sigma", "δ": "delta", "Δ": "Delta",
+    "η": "eta", "ℓ": "l",
+}  # fmt: skip
 _NUMPY_TWINS: dict[Any, Any] = {
     getattr(math, name): getattr(np, name)
     for name in ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "hypot")
 }
 
 
-def to_float(number: Any, name: str) -> float:
+def to_float(number: Any, name: str = "data") -> float:
     """`number` as a Python float, or a TypeError that names the argument."""
     if isinstance(number, np.ndarray) and number.ndim == 0:
         number = number.item()
@@ -45,6 +49,18 @@ def to_count(number: Any, name: str, least: int = 1) -> int:
 def show(thing: Any) -> str:
     """A short description of a bad argument, for an error message."""
     return "None" if thing is None else f"{type(thing).__name__} {reprlib.repr(thing)}"
+
+
+class Printable:
+    """A report that `print` can write even where there is no δ, as in a pipe on Windows."""
+
+    def __str__(self) -> str:
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        text = repr(self)
+        for sign, plain in _SPELLED_OUT.items():
+            if not sign.encode(encoding, "ignore"):
+                text = text.replace(sign, plain)
+        return text.encode(encoding, "replace").decode(encoding)
 
 
 def ieee(function: Callable[..., Any], inputs: Sequence[float]) -> float:

@@ -1,20 +1,27 @@
 """Functions of many Values. `sum`, `mean`, `dot` and `logsumexp` make one node each."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from . import ops
-from .arrays import along, objects, vector
-from .value import dots
+from .arrays import along, vector
+from .arrays.broadcasting import each_line
+from .dots import dots
+from .value import Value
+
+Axis = int | tuple[int, ...] | None
 
 
-def sum(xs: Any, axis: int | None = None) -> Any:
+def sum(xs: Any, axis: Axis = None, keepdims: bool = False) -> Any:
     """The sum of `xs`, as one node."""
-    return along(ops.sum, xs, axis)
+    return along(ops.sum, xs, axis, keepdims)
 
 
-def mean(xs: Any, axis: int | None = None) -> Any:
+def mean(xs: Any, axis: Axis = None, keepdims: bool = False) -> Any:
     """The mean of `xs`, as one node."""
-    return along(ops.mean, xs, axis)
+    return along(ops.mean, xs, axis, keepdims)
 
 
 def dot(a: Any, b: Any) -> Any:
@@ -25,18 +32,19 @@ def dot(a: Any, b: Any) -> Any:
     return dots([a], b)[0] if a else 0.0
 
 
-def logsumexp(xs: Any, axis: int | None = None) -> Any:
+def logsumexp(xs: Any, axis: Axis = None, keepdims: bool = False) -> Any:
     """log Σ exp(x), as one node that cannot overflow."""
-    return along(ops.logsumexp, xs, axis)
+    return along(ops.logsumexp, xs, axis, keepdims)
 
 
 def log_softmax(xs: Any, axis: int = -1) -> Any:
     """x − logsumexp(x): the log-probabilities that the logits `xs` stand for."""
-    xs = objects(xs, "xs")
-    if xs.ndim == 0:
-        raise TypeError("softmax takes all the logits at once, so it cannot be a unit's activation")
-    shifted = ops.sub(xs, along(ops.shift, xs, axis, keepdims=True))  # or huge logits lose digits
-    return ops.sub(shifted, along(ops.logsumexp, shifted, axis, keepdims=True))
+
+    def log_shares(logits: list[Any]) -> list[Any]:
+        total = ops.logsumexp(*logits)
+        return [logit - total for logit in logits]
+
+    return _of_logits(log_shares, xs, axis)
 
 
 def softmax(xs: Any, axis: int = -1) -> Any:
@@ -45,4 +53,22 @@ def softmax(xs: Any, axis: int = -1) -> Any:
     >>> ag.softmax([1e16, 1e16])
     array([0.5, 0.5])
     """
-    return ops.exp(log_softmax(xs, axis))
+
+    def shares(logits: list[Any]) -> list[Any]:
+        odds = list(map(ops.exp, logits))
+        total = ops.sum(*odds)
+        return [ops.div(part, total) for part in odds]
+
+    return _of_logits(shares, xs, axis)
+
+
+def _of_logits(function: Callable[[list[Any]], list[Any]], xs: Any, axis: int) -> Any:
+    """`function` of each line of logits, less its largest: the same p, and nothing overflows."""
+    if isinstance(xs, Value) or np.isscalar(xs):
+        raise TypeError("softmax takes all the logits at once, so it cannot be a unit's activation")
+
+    def shifted(logits: list[Any]) -> list[Any]:
+        top = ops.shift(*logits)
+        return function([logit - top for logit in logits])
+
+    return each_line(shifted, xs, axis)

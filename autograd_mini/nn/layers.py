@@ -9,8 +9,9 @@ import numpy as np
 
 from ..engine import ops
 from ..engine.arrays import Array, array, pack, scalar, vector
+from ..engine.dots import dots
 from ..engine.reals import show, to_count
-from ..engine.value import Value, dots
+from ..engine.value import Value
 from .module import Module
 
 Activation = Callable[[Any], Any] | None

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ..compiler.batches import predict_compiled
 from ..engine.arrays import Array, array, floats, objects
-from ..engine.graph import assign, leaves_under
 from ..engine.reals import NO_GRADIENT, Floats, show
+from ..engine.slots import assign, leaves_under
 from ..engine.value import Value, sort
 from .data import naming_row, observations, row_of
 

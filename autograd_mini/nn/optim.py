@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..compiler import rules
-from ..engine.graph import assign, data_of, describe
+from ..engine.graph import describe
 from ..engine.reals import NO_GRADIENT, Floats, show, to_float
+from ..engine.slots import assign, data_of
 from ..engine.value import Value
 
 

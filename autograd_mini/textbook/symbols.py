@@ -80,7 +80,8 @@ def _counterparts(sympy: Any) -> dict[str, Any]:
         return sympy.Piecewise((a, sympy.Ne(test, 0)), (b, True))
 
     exp, log, Max, Min = sympy.exp, sympy.log, sympy.Max, sympy.Min
-    same = ("exp", "log", "sqrt", "sin", "cos", "tan", "atan", "atan2", "erf", "tanh", "sign")
+    same = ["exp", "log", "sqrt", "sin", "cos", "tan", "atan", "atan2", "tanh", "sign", "floor"]
+    same += ["erf", "erfc", "polygamma"]
     # fmt: off
     return {
         **{name: getattr(sympy, name) for name in same},
@@ -95,6 +96,8 @@ def _counterparts(sympy: Any) -> dict[str, Any]:
         "leaky_relu": lambda x, leak: sympy.Piecewise((x, x > 0), (leak * x, True)),
         "mean": lambda *xs: sympy.Add(*xs) / len(xs), "shift": lambda *xs: sympy.S.Zero,
         "dot": lambda *xs: sympy.Add(*map(sympy.Mul, *ops.halves(xs))),
+        "summ1": lambda *xs: sympy.Add(*xs, -1), "mod": sympy.Mod, "lgamma": sympy.loggamma,
+        "floordiv": lambda a, b: sympy.floor(a / b),
         "logsumexp": lambda *xs: log(sympy.Add(*map(exp, xs))),
     }
     # fmt: on

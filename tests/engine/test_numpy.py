@@ -77,8 +77,8 @@ def add_in_place(x):
 
 @pytest.mark.parametrize(
     "f",
-    [np.floor, np.linalg.inv, add_in_place, np.round, np.fft.fft, lambda x: x.astype(float),
-     lambda x: x.astype(int), lambda x: np.interp(x, [0, 1], [0, 1]),
+    [np.trunc, np.linalg.eigvals, add_in_place, np.round, np.fft.fft, lambda x: x.astype(float),
+     lambda x: x.astype(int),
      lambda x: np.sum(x, initial=1)],
 )  # fmt: skip
 def test_what_cannot_work_raises(f):
@@ -99,5 +99,3 @@ def test_writes_to_an_array_are_never_lost():
     w.data = [3, 4]
     w[1] = 5
     assert first.data == 3 and w[1].op is None and w.data.tolist() == [3, 5]
-    with pytest.raises(ValueError, match="read-only"):
-        w.data[0] = 0

@@ -23,6 +23,8 @@ REFERENCE = {
     "clip": lambda x, lo, hi: min(max(x, lo), hi), "where": lambda c, a, b: a if c else b,
     "sum": lambda *xs: mp.fsum(xs), "mean": lambda *xs: mp.fsum(xs) / len(xs),
     "dot": lambda a, b, c, d: a * c + b * d,
+    "summ1": lambda *xs: mp.fsum(xs) - 1, "lgamma": lambda x: mp.log(abs(mp.gamma(x))),
+    "mod": lambda a, b: a - b * mp.floor(a / b), "floordiv": lambda a, b: mp.floor(a / b),
     "logsumexp": lambda *xs: mp.log(mp.fsum(map(mp.exp, xs))),
     **{name: lambda a, b, name=name: mp.mpf(getattr(operator, name)(a, b))
        for name in ("lt", "le", "gt", "ge", "eq", "ne")},
@@ -37,7 +39,7 @@ def points(op):
     return grid.tolist()
 
 
-@pytest.mark.parametrize("name", sorted(TABLE.keys() - WITHOUT_SLOPE.keys()))
+@pytest.mark.parametrize("name", sorted(TABLE.keys() - WITHOUT_SLOPE.keys() - {"polygamma"}))
 def test_value_and_three_derivatives_match_mpmath(name):
     op, exact = TABLE[name], REFERENCE.get(name) or getattr(mp, name)
     for point in points(op):
@@ -55,6 +57,16 @@ def test_value_and_three_derivatives_match_mpmath(name):
                     assert found.data == pytest.approx(right, rel=1e-11, abs=1e-13), (point, path)
                     if order == 1:
                         assert xs[path[0]].grad == pytest.approx(right, rel=1e-13, abs=1e-25)
+
+
+@pytest.mark.parametrize("x", [1e-9, 0.3, 2.0, 11.5, 4e3, 1e12, -1e-9, -0.4, -7.3, -1000.25])
+def test_lgamma_to_the_eighth_derivative(x):
+    slope = ag.lgamma
+    for n in range(8):
+        slope = ag.grad(slope)
+        with mp.workdps(60):
+            assert slope(x) == pytest.approx(float(mp.psi(n, x)), rel=1e-13, abs=0)
+    assert ag.lgamma(0) == ag.lgamma(-3) == ag.lgamma(1e308) == inf
 
 
 @pytest.mark.parametrize("name", WITHOUT_SLOPE)

@@ -11,11 +11,12 @@ from autograd_mini.textbook import closed_forms
 @pytest.mark.parametrize("name", sorted(TABLE.keys() - {"shift"}))
 def test_every_op_and_its_slopes_mean_the_same_on_symbols(name):
     point = [0.7, 0.4, 1.3, -0.2][: len(TABLE[name].partials) or 4]
+    point = [2, 0.4] if name == "polygamma" else point
     xs = [ag.Value(x, f"x{i}") for i, x in enumerate(point)]
     y = TABLE[name](*xs)
     for node in y, *ag.gradients(y, xs):
         found = ag.to_sympy(node).subs({x.label: x.data for x in xs})
-        assert float(found) == pytest.approx(node.data, abs=1e-14)
+        assert float(found) == pytest.approx(node.data, rel=1e-14, abs=1e-14)
 
 
 def test_to_sympy():

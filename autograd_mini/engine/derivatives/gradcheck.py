@@ -1,58 +1,96 @@
 """Checking a gradient against finite differences."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import array, floats, scalar
-from ..reals import Floats
+from ..arrays import floats, scalar
+from ..reals import Floats, Printable, show
+from ..value import Value
+from .nests import Block, Layout, flatten, rebuild
 from .transforms import grad
 
 _EPSILON = float(np.finfo(float).eps)
+_REMARKS = {
+    "wrong": "",
+    "kink": ": a kink, and the gradient lies between the slopes on either side",
+    "unchecked": ": f is not finite, or too rough or too large here, to tell",
+}
+
+
+class _Entry(NamedTuple):
+    """The verdict on one input: "right", or a key of `_REMARKS`."""
+
+    claimed: float
+    measured: float
+    verdict: str
 
 
 @dataclass(frozen=True, repr=False)
-class GradientCheck:
-    """The `gradient`, the finite `differences`, and the inputs at `errors` and at `kinks`."""
+class GradientCheck(Printable):
+    """The `gradient`, the finite `differences`, and the inputs at `errors` and at `kinks`.
 
-    gradient: Floats
-    differences: Floats
-    errors: list[tuple[int, ...]]
-    kinks: list[tuple[int, ...]]
-    unchecked: list[tuple[int, ...]]
+    An input is given by its index; or, if x is a nest, by its name. The report is true if `ok`.
+    """
+
+    _layout: Layout
+    _entries: list[_Entry]
+    _hint: str
+
+    @property
+    def gradient(self) -> Any:
+        return self._like_x([entry.claimed for entry in self._entries])
+
+    @property
+    def differences(self) -> Any:
+        return self._like_x([entry.measured for entry in self._entries])
+
+    @property
+    def errors(self) -> list[Any]:
+        return self._inputs("wrong")
+
+    @property
+    def kinks(self) -> list[Any]:
+        return self._inputs("kink")
+
+    @property
+    def unchecked(self) -> list[Any]:
+        return self._inputs("unchecked")
 
     @property
     def ok(self) -> bool:
         """Whether every input could be checked, and none is wrong. A kink is not an error."""
         return not self.errors and not self.unchecked
 
-    def __repr__(self) -> str:
-        verdict = "passed" if self.ok else "FAILED"
-        lines = [f"gradcheck {verdict}: {len(self.errors)} of {self.gradient.size} slopes wrong"]
-        for indices, remark in (
-            (self.errors, ""),
-            (self.kinks, ": a kink, and the gradient lies between the slopes on either side"),
-            (self.unchecked, ": f is not finite, or too rough or too large here, to tell"),
-        ):
-            lines += [
-                f"  x{list(i) or ''}: gradient {self.gradient[i]:.9g}, "
-                f"finite differences {self.differences[i]:.9g}{remark}"
-                for i in indices[:10]
-            ]
-        return "\n".join(lines + self._slip())
+    def __bool__(self) -> bool:
+        return self.ok
 
-    def _slip(self) -> list[str]:
-        with np.errstate(all="ignore"):
-            ratios = np.array([self.gradient[i] / self.differences[i] for i in self.errors])
-        if not self.errors or not np.isfinite(ratios).all() or not np.allclose(ratios, ratios[0]):
-            return []
-        if ratios[0] == 0:
-            return ["Each wrong slope is 0: is a term missing, or was .data used on the way?"]
-        if np.isclose(ratios[0], -1):
-            return ["Each wrong slope has its sign flipped."]
-        return [f"Each wrong slope is {ratios[0]:.5g} times the right one: a constant factor?"]
+    def _like_x(self, numbers: list[float]) -> Any:
+        return self._layout.build(lambda block, span: np.reshape(numbers[span], block.shape))
+
+    def _inputs(self, verdict: str) -> list[Any]:
+        layout = self._layout
+        places = np.ndindex(layout.shape) if isinstance(layout, Block) else layout.names("")
+        return [place for place, entry in zip(places, self._entries) if entry.verdict == verdict]
+
+    def __repr__(self) -> str:
+        outcome = "passed" if self.ok else "FAILED"
+        lines = [f"gradcheck {outcome}: {len(self.errors)} of {len(self._entries)} slopes wrong"]
+        named = list(zip(self._layout.names(""), self._entries))
+        for verdict, remark in _REMARKS.items():
+            lines += [
+                f"  {name}: gradient {entry.claimed:.9g}, "
+                f"finite differences {entry.measured:.9g}{remark}"
+                for name, entry in named
+                if entry.verdict == verdict
+            ][:10]
+        return "\n".join([*lines, self._hint]).rstrip()
 
 
 def gradcheck(
@@ -60,61 +98,127 @@ def gradcheck(
 ) -> GradientCheck:
     """Compare the engine's gradient of `f` at `x`, or your own `gradient(x)`, with differences.
 
-    Your own gradient, and then `f` too, are called with plain floats.
+    Your own gradient, and then `f` too, are called with plain floats. `assert` takes the report.
 
     >>> ag.gradcheck(lambda x: x**2, 3.0, gradient=lambda x: x)
     gradcheck FAILED: 1 of 1 slopes wrong
       x: gradient 3, finite differences 6
     Each wrong slope is 0.5 times the right one: a constant factor?
     """
-    point = floats(x, "x")
-    claimed = floats((gradient or grad(f, detach=True))(point.copy()[()]), "the gradient")
-    if claimed.shape != point.shape:
-        raise ValueError(f"the gradient has shape {claimed.shape}, but x has {point.shape}")
+    if gradient is not None and not callable(gradient):
+        raise TypeError(
+            f"gradient must be a function of x, not {show(gradient)}: write gradient=lambda x: ..."
+        )
+    items, layout = flatten(x, "x")
+    point = floats(items, "x")
+    entries = _check(f, gradient, layout, point)
+    nearby = point + np.linspace(0.031, 0.073, len(point)) * np.where(point, point, 1)
+    hint = _hint(entries, lambda: _check(f, gradient, layout, nearby))
+    return GradientCheck(layout, entries, hint)
 
-    def at(index: tuple[int, ...], number: float) -> float:
+
+def _hint(entries: list[_Entry], check_nearby: Callable[[], list[_Entry]]) -> str:
+    """A likely cause of the wrong slopes, if the numbers support one."""
+    wrong = [entry for entry in entries if entry.verdict == "wrong"]
+    if not wrong or not all(entry.measured for entry in wrong):
+        return ""
+    if not any(entry.claimed for entry in wrong):
+        return "Each wrong slope is 0: is a term missing, or was .data used on the way?"
+    factor = wrong[0].claimed / wrong[0].measured
+
+    def scaled(some: list[_Entry]) -> bool:
+        return all(math.isclose(x.claimed, factor * x.measured, rel_tol=1e-5) for x in some)
+
+    if math.isclose(factor, -1, rel_tol=1e-5) and scaled(wrong):
+        return "Each wrong slope has its sign flipped."
+    # One number is always some factor of another. A constant one holds for all, and elsewhere too.
+    with suppress(ArithmeticError, ValueError):
+        if scaled(entries) and scaled(check_nearby()):
+            return f"Each wrong slope is {factor:.5g} times the right one: a constant factor?"
+    return ""
+
+
+def _check(f: Any, gradient: Any, layout: Layout, point: Floats) -> list[_Entry]:
+    def argument(numbers: Floats) -> Any:
+        if layout == Block(()) and gradient:
+            return numbers[0]  # NumPy's float gives inf and NaN where Python's raises
+        return rebuild(layout, [x if gradient else Value(x) for x in numbers.tolist()])
+
+    def moving(i: int, number: float) -> float:
         moved = point.copy()
-        moved[index] = number
+        moved[i] = number
         try:
-            y = f(moved[()] if gradient else array(moved)[()])
+            y = f(argument(moved))
         except (ArithmeticError, ValueError):  # a step outside the domain of, say, math.log
             return np.nan
         return float(floats(scalar(y, "the result of f"), "the result of f"))
 
-    report = GradientCheck(claimed, np.zeros(point.shape), [], [], [])
-    for index in np.ndindex(point.shape):
-        (left, right), doubt = _one_sided_slopes(lambda v, i=index: at(i, v), float(point[index]))  # type: ignore[misc]
-        report.differences[index] = (left + right) / 2
-        size = max(abs(left), abs(right))
-        tolerance = 10 * doubt + 1e-6 * size
-        if not doubt < 1e-3 * max(size, 0.1):
-            report.unchecked.append(index)
-        elif not min(left, right) - tolerance <= claimed[index] <= max(left, right) + tolerance:
-            report.errors.append(index)
-        elif abs(left - right) > 2 * tolerance:
-            report.kinks.append(index)
-    return report
+    claims = gradient(argument(point)) if gradient else grad(f, detach=True)(argument(point))
+    claimed = floats(layout.arrange(claims, "the gradient"), "the gradient").tolist()
+    return [
+        _judge(claim, _measure(partial(moving, i), float(point[i])))
+        for i, claim in enumerate(claimed)
+    ]
 
 
-@np.errstate(all="ignore")
-def _one_sided_slopes(f: Callable[[float], float], x: float) -> tuple[Floats, float]:
-    """The slopes to the left and right of x, from the step that leaves least doubt about them.
+class _Slopes(NamedTuple):
+    """Estimates of the slope on each side of a point, and how far off they may be."""
 
-    The doubt is how far several estimates disagree, since f may be much noisier than its size
-    suggests. The steps are in odd ratios, so that they cannot all be whole periods of f.
+    left: float
+    right: float
+    doubt: float
+
+    @property
+    def size(self) -> float:
+        return max(abs(self.left), abs(self.right))
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """Lower is better: relative doubt counts if it is small, and otherwise absolute doubt."""
+        is_rough = not self.doubt < 1e-3 * self.size
+        return is_rough, self.doubt if is_rough else self.doubt / self.size
+
+
+def _judge(claim: float, slopes: _Slopes) -> _Entry:
+    low, high = sorted(slopes[:2])
+    tolerance, verdict = 10 * slopes.doubt + 1e-6 * slopes.size, "right"
+    if not slopes.doubt < 1e-3 * max(slopes.size, 0.1):
+        verdict = "unchecked"
+    elif not low - tolerance <= claim <= high + tolerance:
+        verdict = "wrong"
+    elif high - low > 2 * tolerance:
+        verdict = "kink"
+    middle = (low + high) / 2
+    return _Entry(claim, 0.0 if abs(middle) < slopes.doubt < 1e-4 else middle, verdict)
+
+
+def _measure(f: Callable[[float], float], x: float) -> _Slopes:
+    """The best of the estimates from ever smaller steps.
+
+    f may be much noisier than its size suggests, so each is also doubted by its gap to the next.
     """
-    centre, step, last = f(x), 0.013 * max(abs(x), 1), None
-    best, rank = (np.full(2, np.nan), np.inf), (True, np.inf)
-    while step > 1e-13 * (abs(x) or 1) and rank > (False, 1e-7):
-        moved = x + np.outer([-step, step], [1, 1.93, 3.71])
-        ys, h = np.array([list(map(f, side)) for side in moved.tolist()]), moved - x
-        chords = (ys - centre) / h
-        fine, coarse = ((chords[:, :2] * h[:, 1:] - chords[:, 1:] * h[:, :2]) / np.diff(h)).T
-        rounding = 4 * _EPSILON * max(np.abs(ys).max(), not chords.any()) / step
-        if last is not None:
-            slopes, doubt = last[0], last[1] + float(np.abs(fine - last[0]).max())
-            share = doubt / np.abs(slopes).max()
-            if (new := (False, share) if share < 1e-3 else (True, doubt)) < rank:
-                best, rank = (slopes, doubt), new
-        last, step = (fine, float(np.abs(fine - coarse).max() + rounding)), step / 7.3
+    best = _Slopes(np.nan, np.nan, np.inf)
+    for coarse, fine in pairwise(_estimates(f, x)):
+        gap = float(np.max(np.abs([coarse.left - fine.left, coarse.right - fine.right])))
+        candidate = coarse._replace(doubt=coarse.doubt + gap)
+        if candidate.rank < best.rank:
+            best = candidate
+        if best.rank <= (False, 1e-7):
+            break
     return best
+
+
+def _estimates(f: Callable[[float], float], x: float) -> Iterator[_Slopes]:
+    """One estimate for each step size. Odd ratios keep the steps from all being periods of f."""
+    centre, step = f(x), 0.013 * max(abs(x), 1)
+    while step > 1e-13 * (abs(x) or 1):
+        with np.errstate(all="ignore"):
+            moved = x + np.outer([-step, step], [1, 1.93, 3.71])  # three points on each side
+            ys, h = np.array([list(map(f, side)) for side in moved.tolist()]), moved - x
+            chords = (ys - centre) / h
+            # The line through two chords' slopes, followed to a step of 0.
+            near, far = ((chords[:, :2] * h[:, 1:] - chords[:, 1:] * h[:, :2]) / np.diff(h)).T
+            rounding = 4 * _EPSILON * max(np.abs(ys).max(), not chords.any()) / step
+            doubt = float(np.abs(near - far).max() + rounding)
+        yield _Slopes(float(near[0]), float(near[1]), doubt)
+        step /= 7.3

@@ -1,19 +1,30 @@
 """The backward pass on Values: derivatives as new nodes, which can be differentiated again."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import ops
-from ..arrays import objects, result, scalar
+from ..arrays import scalar
 from ..graph import require_fresh
-from ..reals import NO_GRADIENT, show
-from ..value import Value, sort
+from ..reals import show
+from ..slots import operands_of
+from ..value import NO_GRADIENT, Value, sort
+from .nests import flatten, rebuild
 
-# The addends of one derivative, as {(gate, from a dot): (upstreams, slopes)}. A gate is a 0/1
-# Value that says whether `where` chose the branch that they come through; None is always open.
-# What comes from dots is kept apart, so that a layer's transpose is a layer again.
-Terms = dict[tuple[Value | None, bool], tuple[list[Any], list[Any]]]
+
+class Term(NamedTuple):
+    """One addend of a gradient: upstream × slope, each a Value or a float.
+
+    `gate` is a 0/1 Value that says whether `where` chose the branch that the term comes through,
+    or None. A closed gate drops the term, where a factor of 0 would let a NaN through.
+    """
+
+    upstream: Any
+    slope: Any
+    gate: Value | None = None
+    from_dot: bool = False
 
 
 def gradients(y: Any, xs: Any) -> Any:
@@ -24,19 +35,24 @@ def gradients(y: Any, xs: Any) -> Any:
     >>> slope.data, ag.gradients(slope, x).data
     (12.0, 12.0)
     """
-    targets = objects(xs, "xs")
-    for x in targets.flat:
+    targets, layout = flatten(xs, "xs")
+    for x in targets:
         if not isinstance(x, Value):
             raise TypeError(f"xs must hold Values, not {show(x)}: a constant has no gradient")
-    return result(derivatives(scalar(y, "y"), list(targets.flat)), targets.shape)
+    return rebuild(layout, derivatives(scalar(y, "y"), targets))
 
 
 def derivatives(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> list[Value]:
     """`gradients` on flat lists, not looking behind the nodes in `given`."""
     terms = pull_back(y, xs, given)
-    found: list[Any] = [_ungated(*_total(terms[x])) if terms[x] else 0.0 for x in xs]
-    # d(w·x)/dx is w itself. Hand out a node of its own, which stays put when w moves.
-    return [Value(d) if type(d) is float else d if d.op else +d for d in found]
+    return [own_node(_through_gate(total(terms[x])) if terms[x] else 0.0) for x in xs]
+
+
+def own_node(derivative: Any) -> Value:
+    """d(w·x)/dx is w itself. Hand out a node of its own, which stays put when w moves."""
+    if type(derivative) is float:
+        return Value(derivative)
+    return derivative if derivative.op else +derivative  # type: ignore[no-any-return]
 
 
 def jacobian_as_values(ys: Sequence[Any], xs: Sequence[Value]) -> list[Value]:
@@ -49,35 +65,77 @@ def jacobian_as_values(ys: Sequence[Any], xs: Sequence[Value]) -> list[Value]:
     return [d for row in zip(*columns) for d in row]
 
 
-def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[Value, Terms]:
-    """For each of `xs`, the products upstream × slope that add up to dy/dx."""
-    terms: dict[Value, Terms] = {x: {} for x in xs}
-    between = []
-    for node in sort([y], given) if isinstance(y, Value) else []:
-        wanted = [type(x) is not float and x in terms for x in node.operands]
-        if any(wanted):
-            terms.setdefault(node, {})
+def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[Value, list[Term]]:
+    """For each of `xs`, the terms that add up to dy/dx."""
+    terms: dict[Value, list[Term]] = {x: [] for x in xs}
+    if not isinstance(y, Value):
+        return terms
+    between = []  # the nodes that depend on xs, each with the operands through which it does
+    for node in sort([y], given):
+        wanted = [type(x) is not float and x in terms for x in operands_of(node)]
+        if True in wanted:
+            terms.setdefault(node, [])
             between.append((node, wanted))
-    if isinstance(y, Value):
-        terms[y] = {(None, False): ([1.0], [1.0])}
+
+    terms[y] = [Term(1.0, 1.0)]
     for node, wanted in reversed(between):
         if not terms[node]:
             continue
-        require_fresh(node)
-        assert node.op is not None
-        gate, upstream = _total(terms[node])
-        terms[node] = {(gate, False): ([upstream], [1.0])}
-        slopes = node.op.slopes((node, *node.operands), wanted, on_values)
-        for operand, slope in zip(node.operands, slopes):
-            if slope is NO_GRADIENT:
-                continue
-            key = gate, node.op is ops.dot
-            if node.op is ops.where and isinstance(slope, Value):
-                key, slope = (slope if gate is None else gate * slope, False), 1.0
-            upstreams, factors = terms[operand].setdefault(key, ([], []))
-            upstreams.append(upstream)
-            factors.append(slope)
+        terms[node] = [whole := total(terms[node])]
+        upstream, gate = whole.upstream, whole.gate
+        for operand, slope in slopes_as_values(node, wanted):
+            if node.op is ops.where and isinstance(slope, Value):  # this slope is a gate
+                term = Term(upstream, 1.0, slope if gate is None else gate * slope)
+            else:
+                term = Term(upstream, slope, gate, node.op is ops.dot)
+            terms[operand].append(term)
     return terms
+
+
+def total(terms: list[Term]) -> Term:
+    """The sum of `terms`, as one term with slope 1. Its gate is open if any of theirs is."""
+    if len(terms) == 1:
+        return Term(_inner_product(terms), 1.0, terms[0].gate)
+    # What comes from dots is summed apart, so that a layer's transpose is a layer again.
+    groups = defaultdict(list)
+    for term in terms:
+        groups[term.gate, term.from_dot].append(term)
+    sums = [Term(_inner_product(group), 1.0, gate) for (gate, _), group in groups.items()]
+    gates = dict.fromkeys(term.gate for term in terms)
+    if len(gates) == 1:
+        return Term(reduce(ops.add, [part.upstream for part in sums]), 1.0, terms[0].gate)
+    any_open = None if None in gates else reduce(ops.maximum, gates)
+    return Term(reduce(ops.add, map(_through_gate, sums)), 1.0, any_open)
+
+
+def _through_gate(term: Term) -> Any:
+    return term.upstream if term.gate is None else ops.where(term.gate, term.upstream, 0.0)
+
+
+def _inner_product(terms: list[Term]) -> Any:
+    if len(terms) > 1:
+        return ops.dot(*[term.upstream for term in terms], *[term.slope for term in terms])
+    return times(terms[0].upstream, terms[0].slope)
+
+
+def times(a: Any, b: Any) -> Any:
+    """a·b, with no node for a factor of 1."""
+    return a if type(b) is float and b == 1 else b if type(a) is float and a == 1 else a * b
+
+
+def slopes_as_values(
+    node: Value, wanted: Sequence[bool], check: bool = True
+) -> list[tuple[Value, Any]]:
+    """Each wanted operand with its slope, from the op's partials run on the operands themselves.
+
+    `check` may be off if no operand can have been written since the node was made.
+    """
+    if check:
+        require_fresh(node)
+    assert node.op is not None
+    operands = operands_of(node)
+    slopes = node.op.slopes((node, *operands), wanted, on_values)
+    return [pair for pair in zip(operands, slopes) if pair[1] is not NO_GRADIENT]
 
 
 def on_values(partial: Any, at: Sequence[Any]) -> Any:
@@ -92,24 +150,3 @@ def on_values(partial: Any, at: Sequence[Any]) -> Any:
             f"write it with operators and ag functions ({error})"
         ) from error
     return slope if isinstance(slope, Value) else float(slope)
-
-
-def _total(terms: Terms) -> tuple[Value | None, Any]:
-    """The sum of the terms, and the gate without which it is to count as nothing."""
-    gates = dict.fromkeys(gate for gate, _ in terms)
-    sums = [(gate, _inner_product(*vectors)) for (gate, _), vectors in terms.items()]
-    if len(gates) == 1:
-        return sums[0][0], reduce(ops.add, [total for _, total in sums])
-    merged = None if None in gates else reduce(ops.maximum, gates)
-    return merged, reduce(ops.add, [_ungated(*pair) for pair in sums])
-
-
-def _ungated(gate: Value | None, total: Any) -> Any:
-    return total if gate is None else ops.where(gate, total, 0.0)
-
-
-def _inner_product(upstreams: list[Any], slopes: list[Any]) -> Any:
-    if len(slopes) > 1:
-        return ops.dot(*upstreams, *slopes)
-    (a,), (b,) = upstreams, slopes
-    return a if type(b) is float and b == 1 else b if type(a) is float and a == 1 else a * b

@@ -1,94 +1,188 @@
 """Derivatives of functions: `grad` and its relatives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..arrays import objects, pack, result
-from ..graph import leaves_under, numbers_of
+from ..arrays import result
+from ..graph import reads_older
+from ..guards import variables
 from ..reals import show, to_count
+from ..slots import numbers_of
 from ..value import Value, clock, sort
+from .forward import push_forward, push_forward_as_values
 from .gradients import derivatives, jacobian_as_values
 from .jacobians import hessian_of, jacobian_of, private_gradient
+from .nests import Block, Layout, flatten, flatten_parts, rebuild
 
 Function = Callable[..., Any]
+Argnum = int | tuple[int, ...]
+MAX_ENTRIES = 10**8  # of a Jacobian or Hessian: 800 MB
 
 
-def value_and_grad(f: Function, argnum: int = 0, *, detach: bool = False) -> Function:
-    """Like `grad`, but the function returns `(f(x), gradient)`: SciPy's `jac=True`."""
-    return _Derivative("value_and_grad", f, argnum, detach)
+def grad(f: Function, argnum: Argnum = 0, *, detach: bool = False) -> Function:
+    """The gradient of `f` by its argument number `argnum`: a number, an array or a nest of them.
 
-
-def grad(f: Function, argnum: int = 0, *, detach: bool = False) -> Function:
-    """The gradient of `f` by its argument number `argnum`, a number or an array-like.
-
-    It is given in floats, in that argument's shape. If `f` depends on Values made before the call,
-    such as a model's weights, it is given in Values, unless `detach` is set.
+    It is given in floats, with that argument's structure; several `argnum`s give a tuple. If `f`
+    depends on Values made before the call, such as a model's weights, it is given in Values,
+    unless `detach` is set.
 
     >>> ag.grad(lambda x: x[0] * x[1] ** 2)([3, 2])
     array([ 4., 12.])
+    >>> ag.grad(lambda p: p["w"] * np.sum(p["b"]))({"w": 2, "b": [3, 4]})
+    {'w': 7.0, 'b': array([2., 2.])}
     >>> ag.grad(ag.grad(lambda x: x**3))(2.0)
     12.0
     """
-    return _Derivative("grad", f, argnum, detach)
+    return _Derivative(_grad, f, argnum, detach)
 
 
-def jacobian(f: Function, argnum: int = 0, *, detach: bool = False) -> Function:
+def value_and_grad(f: Function, argnum: Argnum = 0, *, detach: bool = False) -> Function:
+    """Like `grad`, but the function returns `(f(x), gradient)`: SciPy's `jac=True`."""
+    return _Derivative(_value_and_grad, f, argnum, detach)
+
+
+def jacobian(f: Function, argnum: Argnum = 0, *, detach: bool = False) -> Function:
     """Like `grad`, for an `f` that returns an array. The shape is the output's, then x's."""
-    return _Derivative("jacobian", f, argnum, detach)
+    return _Derivative(_jacobian, f, argnum, detach)
 
 
-def hessian(f: Function, argnum: int = 0, *, detach: bool = False) -> Function:
+def hessian(f: Function, argnum: Argnum = 0, *, detach: bool = False) -> Function:
     """Like `grad`, for second derivatives. The shape is the input's, twice."""
-    return _Derivative("hessian", f, argnum, detach)
+    return _Derivative(_hessian, f, argnum, detach)
+
+
+def jvp(f: Function, x: Any, v: Any, *, detach: bool = False) -> tuple[Any, Any]:
+    """Forward mode: `f(x)`, and how fast it changes as x moves along v, which has x's structure.
+
+    >>> ag.jvp(lambda x: x * x[0], [3, 2], [1, 0])
+    (array([9., 6.]), array([6., 2.]))
+    """
+    _check_function(f)
+    point, layout = flatten(x, "x")
+    direction = layout.arrange(v, "v")
+    call = _Call(f, point, layout, detach)
+    if call.as_values or (not detach and not {float}.issuperset(map(type, direction))):
+        nodes = push_forward_as_values(call.ys, call.xs, direction)
+        return rebuild(call.outputs, call.ys), rebuild(call.outputs, nodes)
+    change = push_forward(call.ys, call.xs, numbers_of(direction))
+    return rebuild(call.outputs, numbers_of(call.ys)), rebuild(call.outputs, change)
+
+
+class _Call:
+    """One call of f on fresh nodes `xs`, with its results `ys`. Both are flat."""
+
+    def __init__(self, f: Function, point: list[Any], inputs: Layout, detach: bool) -> None:
+        start = next(clock)
+        # Nodes of their own keep this level apart from any other that uses the same Values.
+        self.xs: list[Value] = [Value(x) if type(x) is float else +x for x in point]
+        token = variables.set((*variables.get(), range(start, next(clock))))
+        try:
+            output = f(rebuild(inputs, self.xs))
+        finally:
+            variables.reset(token)
+        self.inputs, (self.ys, self.outputs) = inputs, flatten(output, "the result of f")
+        roots = [y for y in self.ys if type(y) is not float]
+        given_values = not {float}.issuperset(map(type, point))
+        self.order = [] if given_values else sort(roots)
+        self.is_private = not given_values and not reads_older(roots, self.order, start)
+        self.as_values = not self.is_private and not detach
+
+    def scalar(self, name: str) -> Any:
+        if len(self.ys) != 1:
+            size = f"shape {self.outputs.shape}" if isinstance(self.outputs, Block) else "several"
+            raise ValueError(
+                f"{name} needs an f that returns one number, not {size}: "
+                "use ag.jacobian, or sum the result"
+            )
+        return self.ys[0]
+
+
+def _grad(call: _Call) -> Any:
+    y = call.scalar("grad")
+    if call.as_values:
+        gradient: Any = derivatives(y, call.xs, given=call.xs)
+    elif call.is_private and type(y) is not float:
+        gradient = private_gradient(y, call.xs, call.order)
+    else:
+        gradient = jacobian_of([y], call.xs)[0].tolist()
+    return call.inputs.build(lambda block, span: result(gradient[span], block.shape))
+
+
+def _value_and_grad(call: _Call) -> Any:
+    y = call.scalar("value_and_grad")
+    return y if call.as_values else numbers_of([y])[0], _grad(call)
+
+
+def _jacobian(call: _Call) -> Any:
+    _check_size(len(call.ys), len(call.xs))
+    matrix = (jacobian_as_values if call.as_values else jacobian_of)(call.ys, call.xs)
+    return _blocks(matrix, call.outputs, call.inputs)
+
+
+def _hessian(call: _Call) -> Any:
+    y, xs = call.scalar("hessian"), call.xs
+    _check_size(len(xs), len(xs))
+    if call.as_values:
+        return _blocks(jacobian_as_values(derivatives(y, xs, xs), xs), call.inputs, call.inputs)
+    return _blocks(hessian_of(y, xs), call.inputs, call.inputs)
+
+
+def _blocks(entries: Any, rows: Layout, columns: Layout) -> Any:
+    """A matrix as the nest `rows`, in which each array is a nest `columns` of derivatives."""
+    if isinstance(entries, list):
+        entries = result(entries, (len(entries),))
+    matrix = entries.reshape(rows.size, columns.size)
+
+    def by_each(row: Block, down: slice) -> Any:
+        def block(column: Block, across: slice) -> Any:
+            part = matrix[down, across].reshape(row.shape + column.shape)
+            return part if part.ndim else part.item()
+
+        return columns.build(block)
+
+    return rows.build(by_each)
+
+
+def _check_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_ENTRIES:
+        raise ValueError(
+            f"this matrix would be {rows:,} × {columns:,}, and the limit is {MAX_ENTRIES:,} "
+            "entries. For its product with v, use ag.jvp(f, x, v) or ag.jvp(ag.grad(f), x, v)"
+        )
+
+
+def _check_function(f: Any) -> None:
+    if not callable(f):
+        hint = ": ag.gradients takes an existing graph" if isinstance(f, Value) else ""
+        raise TypeError(f"f must be a function, not {show(f)}{hint}")
 
 
 class _Derivative:
-    """What the four functions above return. It is a class so that it pickles."""
+    """`finish` applied to a call of f. It is a class, and not a closure, so that it pickles."""
 
-    def __init__(self, kind: str, f: Function, argnum: int, detach: bool) -> None:
-        if not callable(f):
-            hint = ": ag.gradients takes an existing graph" if isinstance(f, Value) else ""
-            raise TypeError(f"f must be a function, not {show(f)}{hint}")
-        self.kind, self.__wrapped__, self.detach = kind, f, detach
-        self.argnum = to_count(argnum, "argnum", least=0)
-        self.__name__ = f"{kind}({getattr(f, '__name__', 'f')})"
+    def __init__(
+        self, finish: Callable[[_Call], Any], f: Function, argnum: Argnum, detach: bool
+    ) -> None:
+        _check_function(f)
+        self.finish, self.__wrapped__, self.detach = finish, f, detach
+        self.several = isinstance(argnum, Sequence)
+        numbers = argnum if isinstance(argnum, Sequence) else [argnum]
+        self.argnums = [to_count(number, "argnum", least=0) for number in numbers]
+        if not 0 < len(numbers) == len(set(numbers)):
+            raise ValueError(f"argnum must name one or more arguments, each once, not {argnum}")
+        self.__name__ = f"{finish.__name__[1:]}({getattr(f, '__name__', 'f')})"
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        kind, f, argnum = self.kind, self.__wrapped__, self.argnum
-        if argnum >= len(args):
-            raise TypeError(f"argnum={argnum}, but {len(args)} arguments came by position")
-        start = next(clock)
-        point = objects(args[argnum], f"argument {argnum}")
-        # Nodes of their own keep this level apart from any other that uses the same Values.
-        xs = [Value(x) if type(x) is float else +x for x in point.ravel().tolist()]
-        x = pack(xs, point.shape) if point.ndim else xs[0]
-        output = f(*args[:argnum], x, *args[argnum + 1 :], **options)
-        ys, shape = [output], ()
-        if type(output) is not Value:
-            output = objects(output, "the result of f")
-            ys, shape = list(output.flat), output.shape if kind == "jacobian" else ()
-        if kind != "jacobian" and len(ys) != 1:
-            raise ValueError(
-                f"{kind} needs an f that returns one number, not shape {output.shape}: "
-                "use ag.jacobian, or sum the result"
-            )
-        shape = (point.shape if kind == "hessian" else shape) + point.shape
+        if (last := max(self.argnums)) >= len(args):
+            raise TypeError(f"argnum={last}, but {len(args)} arguments came by position")
 
-        roots = [y for y in ys if type(y) is not float]
-        nested = any(x.op for x in xs)
-        order = [] if nested else sort(roots)
-        leaves = leaves_under(order) + [y for y in roots if y.op is None]
-        nested = nested or any(leaf._born < start for leaf in leaves)
-        if nested and not self.detach:
-            rows = derivatives(ys[0], xs, given=xs) if kind == "hessian" else ys
-            found = result(jacobian_as_values(rows, xs), shape)
-            return (ys[0], found) if kind == "value_and_grad" else found
+        def f(chosen: Any) -> Any:
+            arguments = list(args)
+            for number, argument in zip(self.argnums, chosen if self.several else [chosen]):
+                arguments[number] = argument
+            return self.__wrapped__(*arguments, **options)
 
-        if kind == "hessian":
-            matrix = hessian_of(ys[0], xs, check=nested)
-        elif len(ys) == len(roots) == 1 and not nested:
-            matrix = private_gradient(roots[0], order, leaves, xs)
-        else:
-            matrix = jacobian_of(ys, xs)
-        found = matrix.reshape(shape) if shape else matrix.item()
-        return (numbers_of(ys)[0], found) if kind == "value_and_grad" else found
+        if self.several:
+            point, layout = flatten_parts(tuple(args[i] for i in self.argnums), "the arguments")
+            return self.finish(_Call(f, point, layout, self.detach))
+        return self.finish(_Call(f, *flatten(args[last], f"argument {last}"), self.detach))

@@ -1,0 +1,149 @@
+"""NumPy's two protocols for Values, Arrays and Masks: which code serves each call."""
+
+from collections.abc import Callable, Sequence
+from functools import partialmethod
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from .. import ops
+from ..op import Op
+from ..value import Value
+from .array import Array, array
+from .broadcasting import elementwise
+from .functions import ON_NUMBERS, OURS
+from .mask import Mask
+from .reading import floats, is_pandas
+from .ufuncs import UFUNCS, as_mask, run_ufunc, unsupported
+
+# These treat a mask as 0s and 1s, so they can keep its nodes. Others get plain bools.
+_COUNTING = {np.sum, np.mean, np.cumsum, np.any, np.all}
+_CHOOSING = {np.where, np.select, np.dot, np.shape, np.ndim, np.size}
+
+
+def _labelled(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
+    from .frames import keeping_labels  # it imports pandas
+
+    return keeping_labels(function, inputs)
+
+
+def _op_on_arrays(op: Op, inputs: Sequence[Any]) -> Any:
+    if any(map(is_pandas, inputs)) and any(map(_holds_values, inputs)):
+        return _labelled(op, inputs)
+    outputs = elementwise(op, inputs, op.name)
+    return as_mask(outputs) if op in ops.COMPARISONS and _holds_values(outputs) else outputs
+
+
+def _holds_values(item: Any) -> bool:
+    return isinstance(item, Value | Mask) or np.asarray(item).dtype == object
+
+
+def _array_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    if method == "__call__" and any(map(is_pandas, inputs)) and not options:
+        return _labelled(ufunc, inputs)
+    outs = options.get("out", ())
+    into_numbers = any(type(out) is np.ndarray and out.dtype != object for out in outs)
+    if isinstance(self, Mask) and (into_numbers or self is options.get("where")):
+        inputs, options = _replace(Mask, np.asarray, (inputs, options))  # floats *= mask
+        return getattr(ufunc, method)(*inputs, **options)
+    return run_ufunc(ufunc, method, inputs, **options)
+
+
+def _array_function(self: Any, function: Any, types: Any, args: Any, options: Any) -> Any:
+    if Mask in types and function in _COUNTING:
+        args = _replace(Mask, array, args)
+    elif Mask in types and function not in _CHOOSING:
+        args, options = _replace(Mask, np.asarray, (args, options))
+        return function(*args, **options)
+    if function in ON_NUMBERS:
+        args, options = _replace(Value | Array, lambda x: floats(x, "the input"), (args, options))
+        return function(*args, **options)
+    if function in OURS:
+        return _run_ours(function, args, options)
+    return _run_numpys(function, args, options)
+
+
+def _run_ours(function: Any, args: Any, options: dict[str, Any]) -> Any:
+    options = {key: item for key, item in options.items() if item is not None}
+    out = options.pop("out", None)
+    try:
+        outputs = OURS[function](*args, **options)
+    except TypeError:
+        try:
+            signature(OURS[function]).bind(*args, **options)
+        except TypeError as error:
+            raise unsupported(f"{_name(function)} with these options ({error})") from None
+        raise
+    if out is not None:
+        np.copyto(out, outputs)
+    return outputs if out is None else out
+
+
+def _run_numpys(function: Any, args: Any, options: dict[str, Any]) -> Any:
+    """NumPy's own code, which is mostly slicing and ufuncs, with its results kept Arrays."""
+    try:
+        outputs = np.empty(0).__array_function__(function, (np.ndarray,), args, options)
+    except (TypeError, AttributeError, NotImplementedError) as error:
+        if any(map(callable, args)) or str(error).startswith(_name(function)):
+            raise  # it may come from the user's function, or is already ours
+        raise unsupported(f"{_name(function)}, called this way,") from error
+    return outputs if function is np.empty_like else _replace(np.ndarray, _as_array, outputs)
+
+
+def _as_array(items: Any) -> Any:
+    if items.dtype != object:
+        return items
+    if all(isinstance(x, Value) for x in items.flat):
+        return items.view(Array)  # a view stays a view
+    return array(items)
+
+
+def _name(function: Any) -> str:
+    return f"{function.__module__.replace('numpy', 'np', 1)}.{function.__name__}"
+
+
+def _replace(kind: Any, change: Callable[[Any], Any], item: Any) -> Any:
+    """`item`, with `change` applied to each `kind` in it and in its tuples, lists and dicts."""
+    if isinstance(item, kind):
+        return change(item)
+    if type(item) is dict:
+        return {key: _replace(kind, change, part) for key, part in item.items()}
+    if type(item) in (tuple, list):
+        return type(item)([_replace(kind, change, part) for part in item])
+    return item
+
+
+def _as_function(self: Array, name: str, *args: Any, **options: Any) -> Any:
+    return getattr(np, name)(self, *args, **options)
+
+
+def _sort(self: Array, axis: Any = -1, *args: Any, **options: Any) -> None:
+    self[...] = np.take_along_axis(self, self.argsort(axis, *args, **options), axis)
+
+
+def _partition(self: Array, kth: Any, axis: Any = -1) -> None:
+    self[...] = np.partition(self, kth, axis)
+
+
+def join_numpy() -> None:
+    """Make NumPy, pandas and the op table send their calls here."""
+    Op.on_arrays = staticmethod(_op_on_arrays)
+    protocols = {
+        "__array_ufunc__": _array_ufunc,
+        "__array_function__": _array_function,
+        "__pandas_priority__": 5000,  # so that `series * w` comes here too
+    }
+    # ndarray's own versions of these methods would compare or convert the Values themselves.
+    names = "argmax", "argmin", "argpartition", "argsort", "dot", "nonzero", "searchsorted", "round"
+    of_arrays = {name: partialmethod(_as_function, name) for name in names}
+    # On a plain object array, np.arctan(a) calls each element's method of that name.
+    starts = "arc", "log2", "log10", "deg", "rad", "sinh", "cosh", "conj"
+    of_values = {name: partialmethod(f) for name, f in UFUNCS.items() if name.startswith(starts)}
+    for kind, members in [
+        (Array, protocols | of_arrays | {"sort": _sort, "partition": _partition}),
+        (Value, protocols | of_values),
+        (Mask, protocols),
+    ]:
+        for name, member in members.items():
+            setattr(kind, name, member)
