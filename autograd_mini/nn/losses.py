@@ -1,30 +1,35 @@
 """Losses on one observation."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-
 from ..compiler.tracing import holds
-from ..engine import ops, vectors
+from ..engine import ops
 from ..engine.arrays import objects, vector
-from ..engine.graph import numbers_of
+from ..engine.arrays.reading import line_of
+from ..engine.derivatives.gradients import times
+from ..engine.observer import observer
+from ..engine.operators import is_truth
+from ..engine.slots import numbers_of
 from .data import NUMBER_THE_CLASSES
 
 
 def mse_loss(outputs: Any, target: Any) -> Any:
     """The mean of (output − target)². The textbook's E is half their sum."""
-    return ops.mean(*((z - t) ** 2 for z, t in paired(outputs, target)))
+    return ops.mean(*[(z - t) ** 2 for z, t in paired(outputs, target)])
 
 
 def binary_cross_entropy_with_logits(logits: Any, target: Any) -> Any:
     """The mean of −t log σ(z) − (1 − t) log(1 − σ(z)), for targets t between 0 and 1."""
     pairs = paired(logits, target)
     targets = [t for _, t in pairs]
-    if not holds(_all([(t >= 0) * (t <= 1) for t in targets])):
+    if not _all_hold([(t >= 0) & (t <= 1) for t in targets]):
         raise ValueError(f"target must lie between 0 and 1, not {numbers_of(targets)}")
-    sides = ([(t, -z), (1 - t, z)] for z, t in pairs)
-    return ops.mean(*(ops.sum(*(t * ops.softplus(z) for t, z in _weighty(s))) for s in sides))
+    # −log σ(z) is softplus(−z), and −log(1 − σ(z)) is softplus(z).
+    sides = [(t, -z) for z, t in pairs if _counts(t)] + [(1 - t, z) for z, t in pairs]
+    weights, zs = _weighty(sides)
+    return ops.dot(*weights, *map(ops.softplus, zs)) / len(pairs)
 
 
 def cross_entropy(logits: Any, target: Any) -> Any:
@@ -33,26 +38,37 @@ def cross_entropy(logits: Any, target: Any) -> Any:
     >>> ag.nn.cross_entropy(ag.array([800, 0]), 1).data
     800.0
     """
-    zs = vector(logits, "logits")
-    if len(zs) < 2:
+    s = vector(logits, "logits")
+    if len(s) < 2:
         raise ValueError("logits needs one entry per class; for one logit, use the binary loss")
-    pairs = _weighty(zip(distribution(target, len(zs)), zs))
-    ts, chosen = zip(*pairs)
-    expected = chosen[0] if len(pairs) == 1 else vectors.dot(ts, chosen)
-    # This is logsumexp(z) − Σ t z, without the cancellation between two large numbers.
-    return ops.logsumexp(*(0.0 if z is expected else z - expected for z in zs))
+    t = distribution(target, len(s))
+    # Σ t is 1, but a target that is differentiated needs the factor.
+    mass = 1.0 if all(map(is_truth, t)) else ops.sum(*t)
+    if observer.get() is None:
+        # As the textbook derives it. The first term has slopes p, and the second t.
+        normaliser = ops.logsumexp(*s)
+        loss = times(mass, normaliser) - ops.dot(*t, *s)
+        total, size = numbers_of([loss, normaliser])
+        if 1e-4 * max(abs(size), 1) < total < math.inf:
+            return loss
+    # Those two terms all but cancel if the logits are huge, or the answer is sure. Measuring each
+    # logit from the target's makes the second term 0, and leaves p as it was.
+    weights, chosen = _weighty(zip(t, s))
+    is_one_class = len(weights) == 1 and type(weights[0]) is float
+    origin = chosen[0] if is_one_class else ops.dot(*weights, *chosen) / mass
+    return times(mass, ops.logsumexp(*(0.0 if x is origin else x - origin for x in s)))
 
 
 def distribution(target: Any, n_classes: int) -> list[Any]:
     """A class index or a vector of probabilities, checked, as a vector."""
-    if np.asarray(target).dtype.kind in "SU":
+    if isinstance(target, str | bytes):
         raise TypeError(
             f"target must be a class index, not the text {target!r}. For class names, use "
             f"{NUMBER_THE_CLASSES}"
         )
     ts = vector(target, "target")
     if len(ts) == 1:
-        one_hot = [ops.eq(ts[0], c) for c in range(n_classes)]
+        one_hot = _one_hot(ts[0], n_classes)
         if not holds(ops.sum(*one_hot)):
             raise ValueError(
                 f"target must be a class index from 0 to {n_classes - 1}, not {ts[0]:g}. To number "
@@ -61,13 +77,16 @@ def distribution(target: Any, n_classes: int) -> list[Any]:
         return one_hot
     if len(ts) != n_classes:
         raise ValueError(f"target has {len(ts)} entries, but there are {n_classes} classes")
-    if not holds(_all([abs(ops.sum(*ts) - 1) <= 1e-6, *(t >= 0 for t in ts)])):
+    if not _all_hold([abs(ops.sum(*ts) - 1) <= 1e-6, *(t >= 0 for t in ts)]):
         raise ValueError(f"target must be non-negative and sum to 1, not {numbers_of(ts)}")
     return ts
 
 
 def paired(outputs: Any, target: Any) -> list[tuple[Any, Any]]:
     """Each output with its target. A row may meet a column, but nothing is broadcast."""
+    lines = line_of(outputs), line_of(target)
+    if lines[0] and lines[1] and len(lines[0]) == len(lines[1]):
+        return list(zip(lines[0], lines[1]))
     zs, ts = objects(outputs, "outputs"), objects(target, "target")
     if zs.squeeze().shape != ts.squeeze().shape or zs.size == 0:
         hint = "; np.eye(n)[Y] makes class indices one-hot" if ts.size == 1 else ""
@@ -78,12 +97,25 @@ def paired(outputs: Any, target: Any) -> list[tuple[Any, Any]]:
     return list(zip(zs.flat, ts.flat))
 
 
-def _weighty(pairs: Any) -> list[tuple[Any, Any]]:
-    """Pairs (t, z), arranged so that an infinite logit z counts for nothing where t is 0."""
-    kept = [(t, z) for t, z in pairs if type(t) is not float or t]
-    masked = [type(t) is not float and math.isinf(*numbers_of([z])) for t, z in kept]
-    return [(t, ops.where(t, z, 0.0) if mask else z) for (t, z), mask in zip(kept, masked)]
+def _one_hot(index: Any, n_classes: int) -> list[Any]:
+    if type(index) is float:
+        return [1.0 if c == index else 0.0 for c in range(n_classes)]
+    return [index == c for c in range(n_classes)]
 
 
-def _all(tests: list[Any]) -> Any:
-    return ops.sum(*tests) == len(tests)
+def _counts(t: Any) -> bool:
+    return type(t) is not float or t != 0
+
+
+def _weighty(pairs: Iterable[tuple[Any, Any]]) -> tuple[list[Any], list[Any]]:
+    """Weights t and logits z, arranged so that an infinite z counts for nothing where t is 0."""
+    kept = [pair for pair in pairs if _counts(pair[0])]
+    weights, logits = [t for t, _ in kept], [z for _, z in kept]
+    for i, number in enumerate(numbers_of(logits)):
+        if math.isinf(number) and type(weights[i]) is not float:
+            logits[i] = ops.where(weights[i], logits[i], 0.0)
+    return weights, logits
+
+
+def _all_hold(tests: list[Any]) -> bool:
+    return all(tests) if observer.get() is None else holds(ops.sum(*tests) == len(tests))
