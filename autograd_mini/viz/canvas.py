@@ -2,6 +2,7 @@
 
 import math
 import os
+import textwrap
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -9,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from .layout import in_graphviz
+
 INK, MUTED, LINE, FAINT = "#1d2433", "#5b6578", "#8a94a6", "#d5d9e0"
 # Orange and blue stay apart under every common kind of colour blindness; so does the dark alarm.
 POSITIVE, NEGATIVE, ALARM = "#e08214", "#2b7bba", "#7a0177"
 FONT = "Helvetica,Arial,sans-serif"
+LINE_LENGTH, MOST_LINES = 40, 3  # of a label
 
 
 def tint(x: float, largest: float, least: float = 0.0, most: float = 0.62) -> str:
@@ -36,9 +40,19 @@ def printable(text: str) -> str:
     )
 
 
+def shortened(label: str) -> str:
+    most = LINE_LENGTH * MOST_LINES
+    return label if len(label) <= most else label[: most - 1] + "…"
+
+
+def wrapped(label: str) -> list[str]:
+    return textwrap.wrap(printable(shortened(label)), LINE_LENGTH, drop_whitespace=False)
+
+
 def markup(text: str) -> str:
     """Text for a Graphviz HTML label, where a backslash would start an escape such as \\N."""
-    return escape(printable(text)).replace("\\", "\\\\").replace("]", "&#93;") or " "
+    lines = "<br/>".join(map(escape, wrapped(text)))
+    return lines.replace("\\", "\\\\").replace("]", "&#93;") or " "
 
 
 def cell(text: str, colour: str = INK, size: int = 14, **attributes: Any) -> str:
@@ -69,13 +83,6 @@ def new_graph(engine: str = "dot", **attributes: str) -> Any:
     )
 
 
-def layout_engine(graph: Any) -> Any:
-    """The graph in pygraphviz, whose wheels hold Graphviz itself."""
-    import pygraphviz
-
-    return pygraphviz.AGraph(string=graph.source)
-
-
 def checked_path(path: str | os.PathLike[str], endings: tuple[str, ...]) -> Path:
     target = Path(path).expanduser()
     if target.suffix.lower() not in endings:
@@ -96,10 +103,10 @@ class Drawing:
         """The picture as "svg", "png", "pdf" or "dot"."""
         if form == "dot":
             return str(self.graph.source).encode()
-        graph = layout_engine(self.graph)
-        if form == "png":  # sharp on dense screens, and no larger than a viewer can open
-            graph.graph_attr.update(dpi="144", size="50,50")
-        return bytes(graph.draw(format=form, prog=self.graph.engine))
+        with in_graphviz(self.graph.source) as graph:
+            if form == "png":  # sharp on dense screens, and no larger than a viewer can open
+                graph.graph_attr.update(dpi="144", size="50,50")
+            return bytes(graph.draw(format=form, prog=self.graph.engine))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write an .svg, .png, .pdf or .dot file, and return its path."""

@@ -6,6 +6,7 @@ import os
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from importlib.resources import files
 from pathlib import Path
@@ -15,8 +16,9 @@ from ..engine.graph import is_stale, numbers_of, topological_order
 from ..engine.reals import NO_GRADIENT
 from ..engine.value import Value
 from .boxes import Box, boxes
-from .canvas import Drawing, checked_path, layout_engine, new_graph, printable
+from .canvas import Drawing, checked_path, new_graph, printable
 from .drawing import draw
+from .layout import in_graphviz
 from .words import Names, definition, local_rules, number, root
 
 
@@ -49,8 +51,12 @@ class Walkthrough:
     """The `steps`, and `html`: a page that plays them, and needs no network."""
 
     steps: list[Step]
-    html: str
+    boxes: list[Box]
     still: Drawing
+
+    @cached_property
+    def html(self) -> str:
+        return _template("walkthrough.html").replace("{data}", _page_data(self.boxes, self.steps))
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the page to an .html file, and return its path."""
@@ -94,8 +100,7 @@ def walkthrough(value: Any, names: Mapping[str, Any] | None = None) -> Walkthrou
     for box in found:
         if len(rule := rules.get(box.shown[0], box.op)) <= 14:
             box.op = rule
-    page = _template("walkthrough.html").replace("{data}", _page_data(found, steps))
-    return Walkthrough(steps, page, draw(value, names))
+    return Walkthrough(steps, found, draw(value, names))
 
 
 def _template(name: str) -> str:
@@ -162,12 +167,13 @@ def _page_data(found: list[Box], steps: list[Step]) -> str:
             edge_ids[box.shown[0], edge.position] = len(edges)
             graph.edge(str(ids[edge.source]), str(i), f"{edge.mark} {local} ", id=str(len(edges)))
             edges.append({"to": i, "from": ids[edge.source], "mark": edge.mark, "local": local})
-    placed = layout_engine(graph)
-    placed.layout(prog="dot")
-    for i, node in enumerate(nodes):
-        node["at"] = placed.get_node(i).attr["pos"]
-    for line in placed.edges(keys=False):
-        edges[int(line.attr["id"])] |= {"path": line.attr["pos"], "at": line.attr["lp"]}
+    with in_graphviz(graph.source) as placed:
+        placed.layout(prog="dot")
+        bounds = placed.graph_attr["bb"]
+        for i, node in enumerate(nodes):
+            node["at"] = placed.get_node(i).attr["pos"]
+        for line in placed.edges(keys=False):
+            edges[int(line.attr["id"])] |= {"path": line.attr["pos"], "at": line.attr["lp"]}
 
     node_ids = {box.shown[0]: i for box, i in ids.items()}
     script = []
@@ -180,5 +186,5 @@ def _page_data(found: list[Box], steps: list[Step]) -> str:
             entry
             | {"edge": edge_ids[step.node, step.position] if step.phase == "backward" else None}
         )
-    data = {"box": placed.graph_attr["bb"], "nodes": nodes, "edges": edges, "steps": script}
+    data = {"box": bounds, "nodes": nodes, "edges": edges, "steps": script}
     return json.dumps(data).replace("<", "\\u003c")

@@ -13,6 +13,7 @@ from ..engine.reals import show
 from ..engine.value import Value
 from ..nn.layers import ParameterName
 from ..nn.module import Module
+from .canvas import shortened
 
 # Each operator's sign, and how tightly it binds.
 _INFIX = {
@@ -100,7 +101,7 @@ class Names:
                 self._enter(f"{name}[{i}]", x, depth + 1)
 
     def __call__(self, node: Value) -> str:
-        return str(node.label or self.found.get(node, ""))
+        return shortened(str(node.label or self.found.get(node, "")))
 
     def is_parameter(self, node: Value) -> bool:
         return isinstance(node.label, ParameterName) or node in self.parameters

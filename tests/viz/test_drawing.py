@@ -147,6 +147,39 @@ def test_the_textbook_figure_shows_the_engines_terms(kind):
     assert len(texts(drawing, "edge")) == 12 and pixels_at_notebook_width(drawing) >= 9
 
 
+def test_a_long_label_is_wrapped_and_cut():
+    ((*lines, value),) = texts(ag.draw(Value(1, "ab" * 10_000)))
+    assert lines == ["ab" * 20, "ab" * 20, "ab" * 19 + "a…"] and value == "1"
+
+
+def sign_of(colour):
+    """1 for an orange, −1 for a blue."""
+    red, _, blue = bytes.fromhex(colour[1:])
+    return np.sign(red - blue)
+
+
+def edge_colours(drawing):
+    groups = ElementTree.fromstring(drawing.render("svg")).iter(f"{SVG}g")
+    edges = [g for g in groups if g.get("class") == "edge"]
+    return {g.find(f"{SVG}title").text: g.find(f"{SVG}path").get("stroke") for g in edges}
+
+
+def test_colours_give_the_sign_of_each_gradient_and_of_what_flows_along_each_edge():
+    drawing = ag.draw(after_backward(-(Value(2, "a") - Value(5, "b"))))
+    fills = re.findall(r'bgcolor="(#\w+)"><font[^>]*>grad (−?)1<', drawing.graph.source)
+    assert [(sign_of(fill), minus) for fill, minus in fills] == [(-1, "−"), (1, "")] * 2
+    signs = {edge: sign_of(colour) for edge, colour in edge_colours(drawing).items()}
+    assert signs == {"n0->n2": -1, "n1->n2": 1, "n2->n3": -1}
+
+
+def test_the_figure_gives_each_weight_its_number_and_its_colour():
+    net = ag.SquaredErrorNetwork([1, 2], bias=False)
+    net.w_jk = [[1.5, -0.25]]
+    drawing = ag.draw_network(net)
+    assert ["1.5"] in texts(drawing) and ["−0.25"] in texts(drawing)
+    assert [sign_of(colour) for colour in edge_colours(drawing).values()] == [1, -1]
+
+
 def test_wide_layers_are_elided():
     drawing = ag.draw_network(ag.nn.MLP([784, 32, 10]))
     assert ["⋮", "778 more"] in texts(drawing) and len(texts(drawing, "edge")) == 36 + 60

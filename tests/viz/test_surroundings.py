@@ -1,0 +1,25 @@
+"""Pictures on threads, in pipes, and without Graphviz. Each runs in a process of its own."""
+
+from processes import python
+
+START = "import sys, autograd_mini as ag; x = ag.Value(3, 'x'); y = x * x - 10\n"
+
+
+def test_threads_draw_the_serial_pictures_and_nothing_reaches_stderr():
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+pictures = [ag.draw(y), ag.draw_network(ag.nn.MLP([2, 3, 2], rng=0))] * 12
+sys.setswitchinterval(1e-6)
+with ThreadPoolExecutor(4) as pool:
+    together = list(pool.map(lambda picture: picture.render("svg"), pictures))
+print(together == [picture.render("svg") for picture in pictures[:2]] * 12)
+print("stderr still works", file=sys.stderr)
+"""
+    done = python("-c", START + code)
+    assert (done.stdout, done.stderr) == ("True\n", "stderr still works\n")
+
+
+def test_without_pygraphviz_text_works_and_pictures_say_what_to_do():
+    code = "sys.modules['pygraphviz'] = None; print(ag.walkthrough(y)); ag.draw(y).render('svg')"
+    done = python("-X", "utf8", "-c", START + code)
+    assert "so 3 → 6" in done.stdout and "pip install pygraphviz" in done.stderr
