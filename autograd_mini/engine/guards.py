@@ -4,6 +4,7 @@ These are methods of `Value`. They stand here to keep value.py to the mathematic
 """
 
 import dis
+import math
 import sys
 import warnings
 from contextvars import ContextVar
@@ -47,7 +48,7 @@ def detach(self: Value) -> Any:
 
 def backward(self: Value) -> None:
     tell("backward()")
-    if number_of(self) != number_of(self):
+    if math.isnan(number_of(self)):
         warnings.warn(f"backward() from a NaN: {blame(self)}", RuntimeWarning, 2)
     _plain_backward(self)
 

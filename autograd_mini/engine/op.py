@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature, signature
-from operator import attrgetter
 from typing import Any, ClassVar
 
 from .reals import REAL, ieee, show
@@ -11,7 +10,7 @@ from .value import NO_GRADIENT, Value, new_node
 
 Formula = Callable[..., Any]
 TABLE: dict[str, "Op"] = {}
-_NUMBER = (float, int)
+_NUMBER, _CONSTANTS, _SCALARS = (float, int), {float}, {Value, float}
 _OUT_OF_RANGE = (ArithmeticError, ValueError)  # what Python raises where IEEE gives inf or NaN
 
 
@@ -23,8 +22,8 @@ class Op:
     """
 
     on_arrays: ClassVar[Callable[["Op", Sequence[Any]], Any]]  # the arrays package supplies this
-    # Calling an op goes straight to its `apply`. A method in between would cost a third more.
-    __call__: Any = property(attrgetter("apply"))
+    __slots__ = ("__call__", "__dict__")  # each op has a call of its own, made by `prepare`
+    __call__: Any
 
     def __init__(self, name: str, forward: Formula, *partials: Formula | None) -> None:
         self.name = name
@@ -34,19 +33,24 @@ class Op:
         self.prepare(lambda formula: formula)
 
     def prepare(self, on_floats: Callable[[Any], Any]) -> None:
-        """Make `apply`. `on_floats(formula)` gives a formula's quickest form for plain floats."""
+        """Make the call. `on_floats(formula)` gives a formula's quickest form for plain floats."""
         self.float_forward = on_floats(self.forward)
         self.float_partials = [on_floats(partial or _no_slope) for partial in self.partials]
-        quick = {1: unary, 2: binary}.get(len(self.partials))
-        self.apply = quick(self, self.apply_carefully) if quick else self.apply_carefully
+        self.__call__ = self.new_apply()
+
+    def new_apply(self) -> Formula:
+        """A plain function that applies this op, by the quickest way for its number of inputs."""
+        if len(self.partials) == 1:
+            return unary(self, self.apply_carefully)
+        if len(self.partials) == 2:
+            return binary(self, self.apply_carefully)
+        return lambda *inputs: self.apply_carefully(*inputs)
 
     def apply_carefully(self, *inputs: Any) -> Any:
         """The op on any inputs, in range or not."""
         if self.partials and len(inputs) != len(self.partials):
-            if len(inputs + self.defaults) != len(self.partials):
-                raise TypeError(f"{self} takes {len(self.partials)} input(s), not {len(inputs)}")
-            return self(*inputs, *self.defaults)
-        if not {Value, float}.issuperset(map(type, inputs)):
+            raise TypeError(f"{self} takes {len(self.partials)} input(s), not {len(inputs)}")
+        if not _SCALARS.issuperset(map(type, inputs)):
             if not all(isinstance(x, (Value, REAL)) for x in inputs):
                 return Op.on_arrays(self, inputs)
             inputs = tuple([x if isinstance(x, Value) else float(x) for x in inputs])
@@ -112,8 +116,11 @@ class Reduction(Op):
         super().__init__(name, forward)
 
     def prepare(self, on_floats: Callable[[Any], Any]) -> None:
-        super().prepare(on_floats)
         self.float_gradient = on_floats(self.gradient)
+        super().prepare(on_floats)
+
+    def new_apply(self) -> Formula:
+        return many(self, self.apply_carefully)
 
     def float_slopes(self, at: Sequence[float], wanted: Sequence[bool]) -> list[float]:
         return _only(wanted, self.float_gradient(*at))
@@ -140,9 +147,8 @@ def _look_up(name: str) -> Op:
 def unary(op: Op, otherwise: Formula) -> Formula:
     forward, (partial,) = op.float_forward, op.float_partials
 
-    def apply(*inputs: Any) -> Any:
+    def apply(x: Any, /) -> Any:
         try:
-            (x,) = inputs
             if type(x) is Value:
                 slope = partial(y := forward(x._data), x._data)
                 if type(y) is type(slope) is float:
@@ -151,18 +157,21 @@ def unary(op: Op, otherwise: Formula) -> Formula:
                 return y
         except _OUT_OF_RANGE:
             pass
-        return otherwise(*inputs)
+        return otherwise(x)
 
+    apply.__qualname__ = op.name
     return apply
 
 
-def binary(op: Op, otherwise: Formula) -> Formula:
+def binary(op: Op, otherwise: Formula, reflected: bool = False) -> Formula:
     forward, (by_a, by_b) = op.float_forward, op.float_partials
+    (default,) = op.defaults or (...,)
 
-    def apply(*inputs: Any) -> Any:
+    def apply(a: Any, b: Any = default, /) -> Any:
+        if reflected:
+            a, b = b, a
         try:
-            a, b = inputs if len(inputs) == 2 else inputs + op.defaults
-            if type(a) is Value is type(b):
+            if type(a) is Value and type(b) is Value:
                 y = forward(u := a._data, v := b._data)
                 da, db = by_a(y, u, v), by_b(y, u, v)
             elif type(a) is Value and isinstance(b, _NUMBER):
@@ -173,8 +182,32 @@ def binary(op: Op, otherwise: Formula) -> Formula:
                 da, db = NO_GRADIENT, by_b(y, a, v)
             else:
                 y = da = db = None
-            if type(y) is type(da) is type(db) is float:
+            if type(y) is float and type(da) is float and type(db) is float:
                 return new_node(op, y, a, da, b, db)
+        except _OUT_OF_RANGE:
+            pass
+        return otherwise(a) if b is ... else otherwise(a, b)
+
+    apply.__qualname__ = op.name
+    return apply
+
+
+def many(op: Reduction, otherwise: Formula) -> Formula:
+    forward, gradient = op.float_forward, op.float_gradient
+
+    def apply(*inputs: Any) -> Any:
+        kinds = set(map(type, inputs))
+        try:
+            if kinds <= _CONSTANTS:
+                return forward(*inputs)
+            if kinds <= _SCALARS:
+                y = forward(*(data := numbers_of(inputs)))
+                slopes = gradient(y, *data)
+                if float in kinds:
+                    slopes = [
+                        NO_GRADIENT if type(x) is float else s for x, s in zip(inputs, slopes)
+                    ]
+                return node_of(op, y, inputs, slopes)
         except _OUT_OF_RANGE:
             pass
         return otherwise(*inputs)

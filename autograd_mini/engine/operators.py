@@ -19,21 +19,12 @@ def _with_others(op: Op, a: Any, b: Any) -> Any:
     return op.apply_carefully(a, b) if known else NotImplemented
 
 
-def _operator(op: Op) -> Formula:
-    return binary(op, partial(_with_others, op))
-
-
-def _reflected(op: Op) -> Formula:
-    apply = _operator(op)
-    return lambda self, other: apply(other, self)
+def _operator(op: Op, reflected: bool = False) -> Formula:
+    return binary(op, partial(_with_others, op), reflected)
 
 
 def _method(op: Op) -> Formula:
-    apply = op.apply
-
-    def method(self: Value, *others: Any) -> Any:
-        return apply(self, *others) if others else apply(self)
-
+    method = op.new_apply()
     method.__doc__, method.__name__ = op.__doc__, op.name
     method.__module__, method.__qualname__ = ops.__name__, f"Value.{op.name}"  # so that it pickles
     vars(method).update(name=op.name, builtin=True, __signature__=op.__signature__)
@@ -97,11 +88,11 @@ def complete_value() -> None:
     members |= {"operands": property(operands_of), "slopes": property(_slopes)}
     members |= {"__repr__": _repr, "__format__": _format}
     for op in ops.neg, ops.pos, ops.abs:
-        members[f"__{op}__"] = op.apply
+        members[f"__{op}__"] = op.new_apply()
     for op in ops.sub, ops.div, ops.floordiv, ops.mod, ops.pow, *ops.COMPARISONS:
         members[f"__{'truediv' if op is ops.div else op}__"] = _operator(op)
     for op in ops.add, ops.mul, ops.sub, ops.div, ops.floordiv, ops.mod, ops.pow:
-        members[f"__r{'truediv' if op is ops.div else op}__"] = _reflected(op)
+        members[f"__r{'truediv' if op is ops.div else op}__"] = _operator(op, reflected=True)
     for name, apply in LOGIC.items():
         members[f"__{name}__"] = apply
     members |= {f"__r{name}__": LOGIC[name] for name in ("and", "or", "xor")}

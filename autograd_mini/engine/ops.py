@@ -63,10 +63,10 @@ add = row("add", operator.add,     lambda y, a, b: 1.0,   lambda y, a, b: 1.0)
 sub = row("sub", operator.sub,     lambda y, a, b: 1.0,   lambda y, a, b: -1.0)
 mul = row("mul", operator.mul,     lambda y, a, b: b,     lambda y, a, b: a)
 div = row("div", operator.truediv, lambda y, a, b: 1 / b, lambda y, a, b: -y / b)
-pow = row("pow", lambda a, b: a * a if b == 2 else a**b,  # libm's square can differ in the last bit
+pow = row("pow", lambda a, b: a * a if b == 2.0 else a**b,  # libm's square can be a bit off
           # b·a^(b−1) and y·log a, arranged to give 0, not 0·inf, at a = 0
-          lambda y, a, b: b * pow(a, where(b == 0, b - (a != 0), b - 1)),
-          lambda y, a, b: y * log(where(a == 0, 1.0, a)))
+          lambda y, a, b: b * a ** where(b == 0.0, b - (a != 0.0), b - 1.0),
+          lambda y, a, b: y * log(where(a == 0.0, 1.0, a)))
 neg = row("neg", operator.neg, lambda y, x: -1.0)
 pos = row("pos", operator.pos, lambda y, x: 1.0)
 abs = row("abs", math.fabs,    lambda y, x: sign(x))
@@ -93,7 +93,8 @@ hypot = row("hypot", math.hypot,
             lambda y, a, b: where(y == 0, 0.0, div(a, y)),
             lambda y, a, b: where(y == 0, 0.0, div(b, y)),
             doc="hypot(a, b) = sqrt(a² + b²), with slopes 0 at the origin.")
-lgamma    = row("lgamma", special.lgamma, lambda y, x: polygamma(0.0, x), doc="log |Γ(x)|.")
+lgamma    = row("lgamma",    math.lgamma,       lambda y, x: digamma(x), doc="log |Γ(x)|.")
+digamma   = row("digamma",   special.digamma,   lambda y, x: polygamma(1.0, x))
 polygamma = row("polygamma", special.polygamma, None, lambda y, n, x: polygamma(n + 1, x))
 
 # The textbook's 1 − y² and y(1 − y) round to 0 once y rounds to 1. These equal forms do not.
@@ -104,9 +105,9 @@ softplus = row("softplus", lambda x: (x if x > 0 else 0.0) + math.log1p(math.exp
                lambda y, x: sigmoid(x), doc="log(1 + exp(x)), without overflow.")
 relu     = row("relu", lambda x: 0.0 if x <= 0 else x,
                lambda y, x: sign(y), doc="max(x, 0), with slope 0 at 0.")
-leaky_relu = row("leaky_relu", lambda x, leak: x if x > 0 else leak * x,
-                 lambda y, x, leak: _defined(y, where(x > 0, 1.0, leak)),
-                 lambda y, x, leak: where(x > 0, 0.0, x),
+leaky_relu = row("leaky_relu", lambda x, leak: x if x > 0.0 else leak * x,
+                 lambda y, x, leak: _defined(y, where(x > 0.0, 1.0, leak)),
+                 lambda y, x, leak: where(x > 0.0, 0.0, x),
                  doc="leaky_relu(x, leak=0.01, /): x if x > 0, else leak·x.")
 leaky_relu.defaults = (0.01,)
 
@@ -121,7 +122,7 @@ clip    = row("clip", special.clip,
               lambda y, x, lo, hi: _defined(y, lt(x, lo) * le(lo, hi)),
               lambda y, x, lo, hi: _defined(y, gt(maximum(x, lo), hi)),
               doc="clip(x, lo, hi, /): x held between the bounds, with slope 1 at them.")
-where   = row("where", lambda test, a, b: a if test != 0 else b, None,
+where   = row("where", lambda test, a, b: a if test else b, None,
               lambda y, test, a, b: where(test, 1.0, NO_GRADIENT),
               lambda y, test, a, b: where(test, NO_GRADIENT, 1.0),
               doc="where(test, a, b): a if test, else b. The other gets no gradient at all.")

@@ -24,7 +24,7 @@ _SPELLED_OUT = {
 _NUMPY_TWINS: dict[Any, Any] = {
     getattr(math, name): getattr(np, name)
     for name in ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "hypot")
-}
+} | {math.lgamma: lambda x: math.inf}  # it raises at its poles, and on overflow
 
 
 def to_float(number: Any, name: str = "data") -> float:

@@ -18,9 +18,19 @@ def clip(x: float, lo: float, hi: float) -> float:
     return x if x < hi or x != x else hi
 
 
-def lgamma(x: float) -> float:
-    """`math.lgamma`, with inf where that would raise: at the poles, and on overflow."""
-    return math.inf if x > 2.5e305 or (x <= 0 and x % 1 == 0) else math.lgamma(x)
+def digamma(x: float) -> float:
+    """The slope of lgamma: ψ(x) = ψ(x + 10) − Σ 1/(x + k) for k below 10, and a series for that."""
+    reflection = 0.0
+    if x <= 0.0:  # ψ(x) = ψ(1 − x) − π / tan(πx)
+        if not x % 1 > 0:
+            return math.nan
+        reflection, x = math.pi / math.tan(math.pi * (x % 1 if x % 1 < 0.5 else -(-x % 1))), 1 - x
+    u, z = x * (x + 9.0), x + 9.5
+    pairs = 1.0 / u + 1.0 / (u + 8.0) + 1.0 / (u + 14.0) + 1.0 / (u + 18.0) + 1.0 / (u + 20.0)
+    w = 1.0 / (z * z)
+    tail = 511 / 67584 + w * (-1414477 / 67092480 + w * (8191 / 98304))
+    tail = w * (1 / 24 + w * (-7 / 960 + w * (31 / 8064 + w * (-127 / 30720 + w * tail))))
+    return math.log(z) + tail - 2.0 * (pairs * (x + 4.5)) - reflection
 
 
 # B(2k) / (2k)!, for the Euler-Maclaurin formula
@@ -31,17 +41,17 @@ _BERNOULLI = (
 
 
 def polygamma(n: float, x: float) -> float:
-    """Derivative n + 1 of lgamma, which is ±n! Σ (x + k)^−(n + 1) over k = 0, 1, 2 and so on."""
-    if not (0 <= n <= 100 and n % 1 == 0):
+    """Derivative n of digamma, which is ±n! Σ (x + k)^−(n + 1) over k = 0, 1, 2 and so on."""
+    if not (1 <= n <= 100 and n % 1 == 0):
         return math.nan
     s = n + 1
 
     def series(start: float) -> float:
-        """That sum from a positive start. For s = 1, it is less an infinite constant."""
+        """That sum, from a positive start."""
         total: float = 0.0
         while start < 12 + s:
             total, start = total + start**-s, start + 1
-        total += start**-s / 2 + (start**-n / n if n else -math.log(start))
+        total += start**-s / 2 + start**-n / n
         factor, power = s * start ** (-s - 1), s
         for coefficient in _BERNOULLI:
             total += coefficient * factor

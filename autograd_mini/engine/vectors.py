@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from . import ops
 from .arrays import along, vector
 from .arrays.broadcasting import each_line
 from .dots import dots
+from .observer import observer
+from .slots import numbers_of
 from .value import Value
 
 Axis = int | tuple[int, ...] | None
@@ -39,12 +39,7 @@ def logsumexp(xs: Any, axis: Axis = None, keepdims: bool = False) -> Any:
 
 def log_softmax(xs: Any, axis: int = -1) -> Any:
     """x − logsumexp(x): the log-probabilities that the logits `xs` stand for."""
-
-    def log_shares(logits: list[Any]) -> list[Any]:
-        total = ops.logsumexp(*logits)
-        return [logit - total for logit in logits]
-
-    return _of_logits(log_shares, xs, axis)
+    return _of_logits(_log_shares, xs, axis)
 
 
 def softmax(xs: Any, axis: int = -1) -> Any:
@@ -53,22 +48,28 @@ def softmax(xs: Any, axis: int = -1) -> Any:
     >>> ag.softmax([1e16, 1e16])
     array([0.5, 0.5])
     """
-
-    def shares(logits: list[Any]) -> list[Any]:
-        odds = list(map(ops.exp, logits))
-        total = ops.sum(*odds)
-        return [ops.div(part, total) for part in odds]
-
-    return _of_logits(shares, xs, axis)
+    return _of_logits(_shares, xs, axis)
 
 
 def _of_logits(function: Callable[[list[Any]], list[Any]], xs: Any, axis: int) -> Any:
-    """`function` of each line of logits, less its largest: the same p, and nothing overflows."""
-    if isinstance(xs, Value) or np.isscalar(xs):
+    if isinstance(xs, Value | float | int):
         raise TypeError("softmax takes all the logits at once, so it cannot be a unit's activation")
+    return each_line(function, xs, axis)
 
-    def shifted(logits: list[Any]) -> list[Any]:
-        top = ops.shift(*logits)
-        return function([logit - top for logit in logits])
 
-    return each_line(shifted, xs, axis)
+def _log_shares(logits: list[Any]) -> list[Any]:
+    total = ops.logsumexp(*(logits := _shifted(logits)))
+    return [logit - total for logit in logits]
+
+
+def _shares(logits: list[Any]) -> list[Any]:
+    is_safe = observer.get() is None and abs(max(numbers_of(logits))) < 30
+    odds = list(map(ops.exp, logits if is_safe else _shifted(logits)))
+    total = ops.sum(*odds)
+    return [part / total for part in odds]
+
+
+def _shifted(logits: list[Any]) -> list[Any]:
+    """The logits less the largest: the probabilities are the same, and exp cannot overflow."""
+    top = ops.shift(*logits)
+    return [logit - top for logit in logits]

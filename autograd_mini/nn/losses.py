@@ -24,12 +24,20 @@ def binary_cross_entropy_with_logits(logits: Any, target: Any) -> Any:
     """The mean of −t log σ(z) − (1 − t) log(1 − σ(z)), for targets t between 0 and 1."""
     pairs = paired(logits, target)
     targets = [t for _, t in pairs]
-    if not _all_hold([(t >= 0) & (t <= 1) for t in targets]):
+    if not _all_hold([t * (1 - t) >= 0 for t in targets]):
         raise ValueError(f"target must lie between 0 and 1, not {numbers_of(targets)}")
-    # −log σ(z) is softplus(−z), and −log(1 − σ(z)) is softplus(z).
-    sides = [(t, -z) for z, t in pairs if _counts(t)] + [(1 - t, z) for z, t in pairs]
+    # That is softplus(z) − t·z, and the same for −z and 1 − t. With the smaller t, nothing cancels.
+    sides = [_mirrored(t, z) for z, t in pairs]
     weights, zs = _weighty(sides)
-    return ops.dot(*weights, *map(ops.softplus, zs)) / len(pairs)
+    total = ops.sum(*[ops.softplus(z) for _, z in sides])
+    is_infinite = observer.get() is None and numbers_of([total]) == [math.inf]
+    return (total - ops.dot(*weights, *zs) if weights and not is_infinite else total) / len(pairs)
+
+
+def _mirrored(t: Any, z: Any) -> tuple[Any, Any]:
+    if type(t) is float:
+        return (1 - t, -z) if t > 0.5 else (t, z)
+    return ops.where(t > 0.5, 1 - t, t), z * (1 - 2 * (t > 0.5))
 
 
 def cross_entropy(logits: Any, target: Any) -> Any:
@@ -43,7 +51,7 @@ def cross_entropy(logits: Any, target: Any) -> Any:
         raise ValueError("logits needs one entry per class; for one logit, use the binary loss")
     t = distribution(target, len(s))
     # Σ t is 1, but a target that is differentiated needs the factor.
-    mass = 1.0 if all(map(is_truth, t)) else ops.sum(*t)
+    mass = 1.0 if all(type(x) is float or is_truth(x) for x in t) else ops.sum(*t)
     if observer.get() is None:
         # As the textbook derives it. The first term has slopes p, and the second t.
         normaliser = ops.logsumexp(*s)
@@ -103,17 +111,14 @@ def _one_hot(index: Any, n_classes: int) -> list[Any]:
     return [index == c for c in range(n_classes)]
 
 
-def _counts(t: Any) -> bool:
-    return type(t) is not float or t != 0
-
-
 def _weighty(pairs: Iterable[tuple[Any, Any]]) -> tuple[list[Any], list[Any]]:
     """Weights t and logits z, arranged so that an infinite z counts for nothing where t is 0."""
-    kept = [pair for pair in pairs if _counts(pair[0])]
-    weights, logits = [t for t, _ in kept], [z for _, z in kept]
-    for i, number in enumerate(numbers_of(logits)):
-        if math.isinf(number) and type(weights[i]) is not float:
-            logits[i] = ops.where(weights[i], logits[i], 0.0)
+    weights, logits = [], []
+    for t, z in pairs:
+        if type(t) is not float or t:
+            is_masked = type(t) is not float and math.isinf(*numbers_of([z]))
+            weights.append(t)
+            logits.append(ops.where(t, z, 0.0) if is_masked else z)
     return weights, logits
 
 

@@ -81,7 +81,7 @@ def _counterparts(sympy: Any) -> dict[str, Any]:
 
     exp, log, Max, Min = sympy.exp, sympy.log, sympy.Max, sympy.Min
     same = ["exp", "log", "sqrt", "sin", "cos", "tan", "atan", "atan2", "tanh", "sign", "floor"]
-    same += ["erf", "erfc", "polygamma"]
+    same += ["erf", "erfc", "digamma", "polygamma"]
     # fmt: off
     return {
         **{name: getattr(sympy, name) for name in same},

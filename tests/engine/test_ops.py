@@ -24,6 +24,7 @@ REFERENCE = {
     "sum": lambda *xs: mp.fsum(xs), "mean": lambda *xs: mp.fsum(xs) / len(xs),
     "dot": lambda a, b, c, d: a * c + b * d,
     "summ1": lambda *xs: mp.fsum(xs) - 1, "lgamma": lambda x: mp.log(abs(mp.gamma(x))),
+    "digamma": lambda x: mp.psi(0, x),
     "mod": lambda a, b: a - b * mp.floor(a / b), "floordiv": lambda a, b: mp.floor(a / b),
     "logsumexp": lambda *xs: mp.log(mp.fsum(map(mp.exp, xs))),
     **{name: lambda a, b, name=name: mp.mpf(getattr(operator, name)(a, b))

@@ -138,7 +138,8 @@ def check_size(count: int, what: str) -> None:
 
 def pack(items: Sequence[Any], shape: tuple[int, ...] = (-1,)) -> Array:
     """Values as an Array, unchecked."""
-    return np.fromiter(items, object, len(items)).reshape(shape).view(Array)
+    line = np.fromiter(items, object, len(items))
+    return (line if len(shape) == 1 else line.reshape(shape)).view(Array)
 
 
 def result(items: Sequence[Any], shape: tuple[int, ...]) -> Any:

@@ -73,7 +73,7 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "arctanh": lambda x: (ops.log1p(x) - ops.log1p(-x)) / 2,
     # scipy.special
     "expit": ops.sigmoid, "log_expit": lambda x: -ops.softplus(-x),
-    "gammaln": ops.lgamma, "psi": lambda x: ops.polygamma(0.0, x),
+    "gammaln": ops.lgamma, "psi": ops.digamma,
     "ndtr": lambda x: 0.5 * ops.erfc(x * -math.sqrt(0.5)),
 }
 # fmt: on
