@@ -83,17 +83,38 @@ _ACTIVATIONS: dict[str, tuple[Any, Any]] = {  # g and g′
 }
 
 
-def _with_derivative(g: Any, derivative: Any, leaf: Any) -> tuple[Any, Any]:
-    name = "identity" if g is None else g.name if getattr(g, "builtin", False) else None
-    if name in _ACTIVATIONS:
-        return _ACTIVATIONS[name]
-    g_prime = derivative.get(g) if isinstance(derivative, Mapping) else derivative
-    if not callable(g_prime):
-        raise ValueError(
-            f"the closed form has no g′ for {getattr(g, '__name__', g)}: pass derivative=g_prime, "
-            "a function of the net input, or derivative={g: g_prime, ...} for several"
-        )
-    return lambda x: getattr(y := g(leaf(x)), "data", y), g_prime  # g may accept only Values
+def _with_derivatives(layers: list[Any], derivative: Any, leaf: Any) -> list[list[Any]]:
+    """g and g′ for each unit. Whatever `derivative` holds is used, or else it is an error."""
+    gs = list(dict.fromkeys(g for layer in layers for g in layer.activations))
+    names: dict[Any, Any] = {
+        g: "identity" if g is None else getattr(g, "builtin", 0) and g.name for g in gs
+    }
+    pairs = {g: _ACTIVATIONS[names[g]] for g in gs if names[g] in _ACTIVATIONS}
+    given = derivative if isinstance(derivative, Mapping) else {}
+    if derivative is not None and derivative is not given:  # for the unknown g, or else for any
+        given = dict.fromkeys([g for g in gs if g not in pairs] or filter(None, gs), derivative)
+        if len(given) != 1:
+            raise ValueError(
+                f"derivative is one function, but {len(given)} activations might be meant: "
+                "pass derivative={g: g_prime, ...}"
+            )
+    for g, g_prime in given.items():
+        if g not in gs or g is None or not callable(g_prime):
+            raise ValueError(
+                f"derivative must give a function g′ for an activation g of this network, not "
+                f"{g_prime!r} for {g!r}"
+            )
+        pairs[g] = (
+            (lambda x, g=g: getattr(y := g(leaf(x)), "data", y)),
+            g_prime,
+        )  # g may need Values
+    for g in gs:
+        if g not in pairs:
+            raise ValueError(
+                f"the closed form has no g′ for {getattr(g, '__name__', g)}: pass derivative="
+                "g_prime, a function of the net input, or derivative={g: g_prime, ...} for several"
+            )
+    return [[pairs[g] for g in layer.activations] for layer in layers]
 
 
 def _numbers(items: Any) -> Any:
@@ -108,6 +129,7 @@ def closed_form(net: Any, x: Any, t: Any, derivative: Any = None) -> Terms:
 
     It knows g′ for sigmoid, tanh, relu, leaky_relu, softplus, exp, sin, cos, atan and None. For
     any other activation, pass `derivative`: g′ as a function of x, or a dict from each g to its g′.
+    It takes the place of a known g′ too.
     """
     if not hasattr(net, "notation"):
         raise TypeError(f"net must be a SquaredErrorNetwork or SigmoidSoftmaxNetwork, not {net!r}")
@@ -123,13 +145,14 @@ def closed_form(net: Any, x: Any, t: Any, derivative: Any = None) -> Terms:
     terms = Terms({layers[0].input: x, "t": t})
 
     if net.source_first:
-        leaf = type(net.parameters()[0])
-        gs = [[_with_derivative(g, derivative, leaf) for g in a.activations] for a in net.layers]
+        gs = _with_derivatives(net.layers, derivative, leaf=type(net.parameters()[0]))
 
         def g(n: int, x: Any, order: int = 0) -> Any:
             return np.array([pair[order](x_j) for pair, x_j in zip(gs[n], x.tolist())], float)
 
         squared_error(layers, weights, x, t, g, lambda n, x: g(n, x, 1), terms.setdefault)
+    elif derivative is not None:
+        raise ValueError("derivative is for a SquaredErrorNetwork: here, σ′ is always h(1 − h)")
     else:
         sigmoid_softmax(
             layers, weights, x, t, _sigma, lambda s: np.exp(_log_softmax(s)), terms.setdefault

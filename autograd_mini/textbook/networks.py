@@ -84,7 +84,7 @@ class TextbookNetwork(MLP):
 
     def __getattr__(self, name: str) -> Any:
         named = self._named_weights()
-        return named[name] if name in named else object.__getattribute__(self, name)
+        return named[name] if name in named else super().__getattr__(name)  # type: ignore[misc]
 
     def __setattr__(self, name: str, item: Any) -> None:
         if name not in (named := self._named_weights()):

@@ -12,7 +12,7 @@ from ..engine.arrays import array, objects
 from ..engine.derivatives.gradients import gradients
 from ..engine.extras import require
 from ..engine.op import Op, primitive
-from ..engine.reals import show
+from ..engine.reals import Printable, show
 from . import closed_forms
 from .networks import SigmoidSoftmaxNetwork, SquaredErrorNetwork, TextbookNetwork
 from .symbols import expressions
@@ -30,7 +30,7 @@ class Identity(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Proof:
+class Proof(Printable):
     """What `prove` returns: its `identities`, and `ok` if all of them hold."""
 
     claim: str
@@ -39,6 +39,9 @@ class Proof:
     @property
     def ok(self) -> bool:
         return all(identity.holds for identity in self.identities)
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     def _verdict(self) -> str:
         held = sum(identity.holds for identity in self.identities)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine.reals import Printable
 from .closed_forms import closed_form
 
 TOLERANCE = 1e-12
@@ -31,7 +32,7 @@ class Comparison(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Verification:
+class Verification(Printable):
     """What `verify` returns. It prints as a table."""
 
     network: str
@@ -41,6 +42,9 @@ class Verification:
     def ok(self) -> bool:
         """Whether each term agrees to 1e-12; relative to its largest entry, if that exceeds 1."""
         return all(term.ok for term in self.comparisons)
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     @property
     def max_error(self) -> float:
