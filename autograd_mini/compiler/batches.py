@@ -149,7 +149,7 @@ class CompiledTraining:
         self.live[:] = 0
         self.live[0, self.addresses] = optimizer.weights()
         self.live[2:, self.addresses] = optimizer.moments
-        plain = not any(settings[1:]) and self.batch <= MAX_LANES and not optimizer.moments.any()
+        plain = not any(settings[1:]) and self.batch <= MAX_LANES
         self.mode = ADAM if type(optimizer).rule is rules.adam else DESCEND if plain else SGD
         self.settings = np.array(settings)
         self.state, self.steps = self.live.copy(), optimizer.steps

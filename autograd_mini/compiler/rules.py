@@ -11,8 +11,8 @@ import numpy as np
 
 def sgd(w: Any, g: Any, m: Any, v: Any, t: float, settings: Any) -> tuple[Any, Any, Any]:
     lr, weight_decay, momentum, _, _ = settings
-    m = momentum * m + (g + weight_decay * w)
-    return w - lr * m, m * (momentum != 0), v  # without momentum, nothing is remembered
+    velocity = momentum * m + (g + weight_decay * w)
+    return w - lr * velocity, velocity if momentum else m, v  # as in PyTorch, 0 pauses the buffer
 
 
 def adam(w: Any, g: Any, m: Any, v: Any, t: float, settings: Any) -> tuple[Any, Any, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.arrays.reading import is_pandas
 from ..engine.reals import REAL, show
 
 NUMBER_THE_CLASSES = "names, Y = np.unique(Y, return_inverse=True)"
@@ -38,6 +39,31 @@ def observations(data: Any, name: str) -> Any:
         i = int(np.argwhere(~np.isfinite(rows))[0, 0])
         _check(rows[i], name, i)
     return rows
+
+
+def columns_of(data: Any) -> list[Any] | None:
+    """A DataFrame's column names."""
+    return data.columns.tolist() if is_pandas(data) and data.ndim == 2 else None
+
+
+def check_columns(data: Any, known: list[Any] | None, name: str) -> None:
+    """A model reads its inputs by position, so a column must stay where `fit` saw it."""
+    columns = columns_of(data) or []
+    if known and any(new != old and new in known for new, old in zip(columns, known)):
+        raise ValueError(
+            f"{name} has the columns {columns}, but the model was fitted on {known}: "
+            f"write {name}[{known}]"
+        )
+
+
+def check_pairing(X: Any, Y: Any) -> None:
+    """Rows pair up by position. With one index in two orders, pandas would pair them otherwise."""
+    are_labelled = is_pandas(X) and is_pandas(Y) and len(X) == len(Y)
+    if are_labelled and not X.index.equals(Y.index) and X.index.isin(Y.index).all():
+        raise ValueError(
+            "X and Y have the same index in different orders: write Y.loc[X.index] to pair "
+            "the rows by label, or Y.to_numpy() to pair them by position"
+        )
 
 
 def row_of(rows: Any, i: int) -> Any:

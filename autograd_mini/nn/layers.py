@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine import ops
 from ..engine.arrays import Array, array, pack, scalar, vector
+from ..engine.arrays.array import check_size
 from ..engine.dots import dots
 from ..engine.reals import show, to_count
 from ..engine.value import Value
@@ -39,6 +40,7 @@ class Linear(Module):
         activation: Any = None,
     ) -> None:
         shape = to_count(n_outputs, "n_outputs"), to_count(n_inputs, "n_inputs")
+        check_size(shape[0] * shape[1], f"a layer of {n_inputs:,} × {n_outputs:,} weights")
         self.activations = _per_unit(activation, n_outputs)
         rng, spread = np.random.default_rng(rng), 1 / math.sqrt(n_inputs)
         self.weight = array(rng.uniform(-1, 1, shape) * spread * math.sqrt(3))
@@ -142,6 +144,7 @@ class MLP(Module):
         if np.ndim(sizes) != 1 or len(sizes) < 2:
             raise ValueError(f"sizes must list the input width and each layer's, not {show(sizes)}")
         self.sizes = tuple(to_count(size, "each of sizes") for size in sizes)
+        check_size(sum(m * n for m, n in pairwise(self.sizes)), "this network")
         hidden = [activation] * (len(sizes) - 2)
         if isinstance(activation, list | tuple) and all(np.ndim(g) for g in activation):
             if len(activation) != len(hidden):

@@ -1,21 +1,25 @@
 """`Module`: whatever has parameters and a forward pass."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..compiler.batches import predict_compiled
-from ..engine.arrays import Array, array, floats, objects
-from ..engine.reals import NO_GRADIENT, Floats, show
-from ..engine.slots import assign, leaves_under
+from ..engine import ops
+from ..engine.arrays import Array, floats, objects
+from ..engine.arrays.array import are_numbers
+from ..engine.reals import NO_GRADIENT, REAL, Floats
+from ..engine.slots import operands_of
 from ..engine.value import Value, sort
-from .data import naming_row, observations, row_of
+from .data import check_columns, naming_row, observations, row_of
+from .holdings import STATE, Held, State, detached, holdings, kind_of, lock, stored_form
+from .loading import load
+from .scratch import Keeper
 
 
-class Module:
+class Module(Keeper):
     """A model. A subclass defines `forward`, and keeps Values and other modules in attributes.
 
     >>> class Line(ag.nn.Module):
@@ -27,6 +31,10 @@ class Module:
     array([1., 3., 5.])
     """
 
+    _unstored = Keeper._unstored | {"_listed", "_columns", "_labels"}
+    _listed: Mapping[Value, Held] = {}  # all that `parameters` has ever given, and from where
+    _columns: Mapping[str, list[Any]] = {}  # those of the last frames that `fit` saw, as X and Y
+
     def forward(self, x: Any) -> Any:
         """The output for one observation."""
         raise NotImplementedError(f"{type(self).__name__} must define forward(self, x)")
@@ -34,44 +42,9 @@ class Module:
     def __call__(self, *args: Any, **options: Any) -> Any:
         return self.forward(*args, **options)
 
-    def __setattr__(self, name: str, item: Any) -> None:
-        """Numbers assigned to weights go into the same Values, which an optimizer may hold."""
-        old = getattr(self, name, None)
-        if isinstance(old, Array) and not old.flags.writeable and np.asarray(item).dtype != object:
-            old.data = item
-        else:
-            super().__setattr__(name, item)
-            list(weights_in(item, name, (id(self),)))  # which locks them
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        list(weights_in(self, "", ()))  # a copied array comes back unlocked
-
-    def parameters(self) -> list[Value]:
-        """The leaves in the attributes and their lists, dicts, arrays and modules, each once."""
-        computed: list[tuple[str, list[Value]]] = []
-        groups = weights_in(self, "", (), computed)
-        found = [x for _, group in groups for x in group.ravel().tolist()]
-        leaves = dict.fromkeys([x for x in found if type(x) is not float and x.op is None])
-        for path, nodes in computed:  # a kept activation is made from parameters; this is not
-            if leaves.keys().isdisjoint(leaves_under(sort(nodes))):
-                raise TypeError(
-                    f"{path} is the result of an op, so it would never train. Do the arithmetic "
-                    "first, as in ag.array(0.01 * numbers); to move a weight, write w.data -= step"
-                )
-        return list(leaves)
-
-    def named_weights(self) -> dict[str, NDArray[Any]]:
-        """Each weight or array of weights, as an object array, by its attribute path."""
-        return dict(weights_in(self, "", ()))
-
-    def zero_grad(self) -> None:
-        """Forget the parameters' gradients."""
-        for parameter in self.parameters():
-            parameter.grad = NO_GRADIENT
-
     def predict(self, X: Any, jit: bool = False) -> NDArray[Any]:
         """The output for each row of X, as a float array. `jit` compiles the model first."""
+        check_columns(X, self._columns.get("X"), "X")
         rows = observations(X, "X")
 
         def eager(i: int) -> Floats:
@@ -85,65 +58,115 @@ class Module:
             raise ValueError("the outputs differ in shape from row to row: call model(x) on each")
         return np.array(outputs)
 
-    def state_dict(self) -> dict[str, Floats]:
-        """A copy of the weights, keyed by attribute path: `np.savez(file, **state)` stores it."""
-        return {path: floats(group, path) for path, group in weights_in(self, "", ())}
+    # What it holds
+
+    def parameters(self) -> list[Value]:
+        """The leaves in the attributes and their lists, dicts, arrays and modules, each once."""
+        everything = list(holdings(self))
+        for held in everything:
+            lock(held)
+        leaves = {x: held for held in everything for x in _leaves([held])}
+        _refuse_computed([held for held in everything if held.kind == "computed"], leaves)
+        vars(self)["_listed"] = {**self._listed, **leaves}
+        return list(leaves)
+
+    def named_weights(self) -> dict[str, NDArray[Any]]:
+        """Each weight or array of weights, as an object array, by its attribute path."""
+        weights = (held for held in holdings(self) if held.kind == "weight")
+        return {held.path: objects(held.item, held.path) for held in weights}
+
+    def zero_grad(self) -> None:
+        """Forget the parameters' gradients."""
+        for parameter in _leaves(list(holdings(self))):
+            parameter.grad = NO_GRADIENT
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the weights and fixed numbers, by attribute path. `np.savez` stores it."""
+        stored = (held for held in holdings(self) if held.kind in ("weight", "fixed"))
+        return State({held.path: stored_form(held) for held in stored})
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Write `state` into the existing parameters. If any of it does not fit, write nothing."""
-        if not isinstance(state, Mapping):
-            raise TypeError(f"state must be a dict or what np.load returns, not {show(state)}")
-        groups = dict(weights_in(self, "", ()))
-        if groups.keys() != set(state):
-            raise ValueError(
-                f"state does not fit this model: missing {[k for k in groups if k not in state]}, "
-                f"unexpected {[k for k in state if k not in groups]}"
+        """Write `state` into this model's own Values. If any of it does not fit, write nothing."""
+        load(self, state)
+
+    # Assignment and copying
+
+    def __setattr__(self, name: str, item: Any) -> None:
+        """Numbers assigned to a weight go into the same Values, which an optimizer may hold."""
+        old: Any = None if name in self._roles else vars(self).get(name)
+        is_weight = isinstance(old, Value | Array) and kind_of(old) == "weight"
+        if is_weight and _is_numbers(item):
+            old.data = floats(item, name)
+        elif self._is_running() or name in self._roles:
+            self._keep(name, item)
+        elif is_weight and _is_step_from(old, item):
+            raise TypeError(
+                f"this would replace the weight {name} with a new node, which nothing trains: "
+                "to move it, write w.data -= step"
             )
-        new: dict[Value, float] = {}
-        for path, group in groups.items():
-            numbers = floats(state[path], f"state[{path!r}]")
-            if numbers.shape != group.shape:
-                raise ValueError(f"state[{path!r}] has shape {numbers.shape}, not {group.shape}")
-            if np.isnan(numbers).any():
-                raise ValueError(f"state[{path!r}] holds NaN")
-            for x, number in zip(group.flat, numbers.ravel().tolist()):
-                if _is_leaf(x) and new.setdefault(x, number) != number:
-                    raise ValueError(f"state[{path!r}] differs from a weight that it is tied to")
-        assign(list(new), list(new.values()))
+        else:
+            if type(old) in (int, bool) and type(item) is type(old) and item != old:
+                self._roles[name] = STATE  # a count or a switch, which no constructor would repeat
+            if kind_of(item) == "computed" and _is_numbers(item):
+                item = item.detach()  # a copy of some weights is a weight of its own
+            for held in list(holdings(item, (name,), (id(self),))):
+                lock(held)
+            super().__setattr__(name, item)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name in vars(self).get("_parked", ()):
+                return self._recall(name)
+            return object.__getattribute__(self, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        passing = {"_made", "_parked", "_fresh", "_listed"}
+        state = {name: item for name, item in vars(self).items() if name not in passing}
+        kept = {name: detached(state[name]) for name in self._roles if name in state}
+        return state | kept | {"_roles": dict(self._roles)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for held in holdings(self):  # a copied array comes back unlocked
+            lock(held)
 
 
-def _is_leaf(item: Any) -> bool:
-    return isinstance(item, Value) and item.op is None
+def _leaves(everything: list[Held]) -> list[Value]:
+    return [x for held in everything if held.kind == "weight" for x in held.values if x.op is None]
 
 
-def weights_in(
-    item: Any, path: str, within: tuple[int, ...], computed: Any = None
-) -> Iterator[tuple[str, Any]]:
-    """Each leaf or array of leaves inside `item`, as an object array, with its attribute path.
+def _is_numbers(item: Any) -> bool:
+    """Whether `item` is a number, an array-like of them, or a `.copy()` of an array of Values."""
+    if not (isinstance(item, (REAL, list, tuple)) or hasattr(item, "__array__")):
+        return False
+    try:
+        return are_numbers(objects(item, "the new weights").flat)
+    except (TypeError, ValueError):
+        return False
 
-    It locks those arrays, so that `w -= step` cannot swap their leaves for new nodes. Inner nodes
-    are listed in `computed`.
-    """
-    if id(item) in within:  # a child that points back at its parent
-        return
-    is_objects = isinstance(item, np.ndarray) and item.dtype == object
-    if _is_leaf(item) or (is_objects and any(map(_is_leaf, item.flat))):
-        if isinstance(item, Array):
-            item.flags.writeable = False
-        yield path, objects(item, path)
-        return
-    if isinstance(item, Value | Array):
-        if computed is not None and (nodes := list(array(item).flat)):
-            computed.append((path, nodes))
-        return
-    children: Any = ()
-    if isinstance(item, Module | Mapping):
-        children = (vars(item) if isinstance(item, Module) else item).items()
-    elif isinstance(item, list | tuple | deque) or (is_objects and item.ndim):
-        children = enumerate(item)
-    elif isinstance(item, set | frozenset) and any(isinstance(x, Value | Module) for x in item):
-        raise TypeError(f"{path} is a set, which has no order: keep parameters in a list or dict")
-    for key, child in children:
-        yield from weights_in(
-            child, f"{path}.{key}" if path else str(key), (*within, id(item)), computed
-        )
+
+def _is_step_from(old: Any, new: Any) -> bool:
+    """Whether `new` is the weights `old` moved by plain numbers, as `w = w - step` makes them."""
+    if not isinstance(new, Value | Array):
+        return False
+    weights, nodes = objects(old, "old"), objects(new, "new")
+    return weights.shape == nodes.shape and all(
+        node.op in (ops.add, ops.sub, ops.mul, ops.div)
+        and {x for x in operands_of(node) if type(x) is not float} == {weight}
+        for weight, node in zip(weights.flat, nodes.flat)
+    )
+
+
+def _refuse_computed(computed: list[Held], weights: Iterable[Value]) -> None:
+    """An activation that a method kept is made from weights. One that is not was meant as one."""
+    from_weights = set(weights)
+    for node in sort([x for held in computed for x in held.values]):
+        if not from_weights.isdisjoint(x for x in operands_of(node) if type(x) is not float):
+            from_weights.add(node)
+    for held in computed:
+        if from_weights.isdisjoint(held.values):
+            raise TypeError(
+                f"{held.path} is the result of an op, so it would never train. Do the arithmetic "
+                "first, as in ag.array(0.01 * numbers); to move a weight, write w.data -= step"
+            )

@@ -1,5 +1,6 @@
 """Optimizers. Their update rules stand in compiler/rules.py, where the kernel shares them."""
 
+import math
 import struct
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
@@ -7,23 +8,30 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..compiler import rules
+from ..engine.arrays import Array
 from ..engine.graph import describe
 from ..engine.reals import NO_GRADIENT, Floats, show, to_float
 from ..engine.slots import assign, data_of
-from ..engine.value import Value
+from ..engine.value import Value, clock
+
+
+class Divergence(FloatingPointError):
+    """A loss, gradient or update is not finite. Other FloatingPointErrors are the user's own."""
 
 
 class Optimizer:
     """What SGD and Adam share. `lr` and the other settings may be changed between steps."""
 
     rule: ClassVar[Callable[..., Any]]
+    made: float = math.inf  # when; a weight that is younger cannot have been left out on purpose
 
     def __init__(self, params: Iterable[Value], lr: float, weight_decay: float) -> None:
         if not isinstance(params, Iterable):
             raise TypeError(
                 f"params must be Values, as from model.parameters(), not {show(params)}"
             )
-        found = [x for p in params for x in (p.flat if isinstance(p, np.ndarray) else [p])]
+        groups = [params] if isinstance(params, np.ndarray) else list(params)
+        found = [x for p in groups for x in (p.flat if isinstance(p, np.ndarray) else [p])]
         for p in found:
             if not isinstance(p, Value) or p.op is not None:
                 raise TypeError(f"params must be leaves, made by Value(number), not {show(p)}")
@@ -34,6 +42,13 @@ class Optimizer:
         self.steps = 0
         self.moments = np.zeros((2, len(self.params)))
         self.settings()
+        self.made = next(clock)
+        for group in groups:
+            if isinstance(group, Array):  # so that w[0] = 5 writes into the leaf that we hold
+                group.flags.writeable = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"made": math.inf}  # dates mean nothing in a copy
 
     def settings(self) -> tuple[float, ...]:
         """The rule's settings as they are now, checked."""
@@ -74,7 +89,7 @@ class Optimizer:
         if not (finite := np.isfinite(numbers)).all():
             i = int(finite.argmin())
             problem = problem.format(describe(self.params[i % len(self.params)]), numbers[i])
-            raise FloatingPointError(f"{problem}, so no weight was moved")
+            raise Divergence(f"{problem}, so no weight was moved")
 
 
 def _packed(numbers: list[float]) -> Floats:

@@ -1,8 +1,8 @@
 """`fit`: the training loop."""
 
 import math
-import sys
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,15 +14,18 @@ from ..compiler.tracing import TraceError
 from ..engine.arrays import scalar
 from ..engine.extras import require
 from ..engine.graph import blame
-from ..engine.reals import show, to_count
-from ..engine.value import Value
-from .data import naming_row, observations, row_of
+from ..engine.reals import Printable, show, to_count
+from ..engine.value import Value, clock
+from .coverage import check_nothing_drops_out
+from .data import check_columns, check_pairing, columns_of, naming_row, observations, row_of
+from .holdings import holdings, replaced
 from .module import Module
-from .optim import SGD, Adam, Optimizer
+from .optim import SGD, Adam, Divergence, Optimizer
+from .progress import Progress
 
 
 @dataclass(repr=False)
-class History:
+class History(Printable):
     """What `fit` returns. `loss` holds each epoch's mean loss, taken as the weights moved."""
 
     loss: list[float] = field(default_factory=list)
@@ -67,9 +70,11 @@ def fit(
     >>> model.predict([10]).round(2)
     array([[21.]])
     """
-    from tqdm import tqdm
-
     objective = _objective(model, loss, optimizer)
+    check_pairing(X, Y)
+    columns = {name: columns_of(table) for name, table in (("X", X), ("Y", Y))}
+    for name, table in ("X", X), ("Y", Y):
+        check_columns(table, model._columns.get(name), name)
     X, Y = observations(X, "X"), observations(Y, "Y")
     if len(X) != len(Y):
         raise ValueError(f"X has {len(X)} rows, but Y has {len(Y)}")
@@ -77,97 +82,139 @@ def fit(
     batch_size = min(to_count(batch_size, "batch_size"), len(X))
     if on_epoch is not None and not callable(on_epoch):
         raise TypeError(f"on_epoch must be a function of the history, not {show(on_epoch)}")
-    rng, history, order = np.random.default_rng(rng), History(), np.arange(len(X))
-    before = optimizer.weights(), optimizer.moments, optimizer.steps
-    watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-    bar = tqdm(
-        total=epochs * len(X),
-        unit=" rows",
-        unit_scale=True,
-        delay=0 if progress else 2,
-        leave=bool(progress),
-        disable=not (watched if progress is None else progress),
-    )
 
-    loss_types: set[type] = set()  # some rows may give a plain number, as max(0, v) does
-
-    def row_loss(i: int) -> Value:
-        with naming_row(i):
-            found = scalar(objective(row_of(X, i), row_of(Y, i)), "the loss")
-        loss_types.add(type(found))
-        return Value(found) if type(found) is float else found
-
-    def eager_step(rows: NDArray[np.intp]) -> float:
-        """Take one step, and return the sum of its rows' losses."""
-        optimizer.zero_grad()
-        total = 0.0
-        for i in rows.tolist():
-            found = row_loss(i)
-            if not math.isfinite(found.data):
-                raise FloatingPointError(f"the loss on row {i} is {found:g}: {blame(found)}")
-            (found * (1 / len(rows))).backward()
-            total += found.data
-        optimizer.step()
-        return total
-
-    compiled = None
-    if jit:
-        kind = type(optimizer)
-        if kind.step is not Optimizer.step or kind.rule not in (SGD.rule, Adam.rule):
-            raise TraceError("cannot compile an optimizer's own step(): use SGD, Adam or jit=False")
-        compiled = CompiledTraining(objective, model, X, Y, optimizer, batch_size, row_loss)
-    start = 0
-    try:
-        for _ in range(epochs):
-            order = rng.permutation(len(X)) if shuffle else order
-            start, total = 0, 0.0
-            while start < len(X):
-                done, subtotal = compiled.run(order[start:]) if compiled else (0, 0.0)
-                if not done:  # not compiled, or the kernel met something that is not finite
-                    rows = order[start : start + batch_size]
-                    done, subtotal = len(rows), eager_step(rows)
-                start, total = start + done, total + subtotal
-                bar.update(done)
-            if total and loss_types == {float} and not compiled:
-                raise TypeError("the loss is a plain number, with no gradient: did it use .data?")
-            history.loss.append(total / len(X))
-            if not bar.disable:
-                bar.set_postfix_str(f"loss {history.loss[-1]:.4g}", refresh=False)
+    rng, history = np.random.default_rng(rng), History()
+    trainer = _Trainer(model, objective, X, Y, optimizer, batch_size, jit)
+    with closing(trainer), closing(Progress(epochs * len(X), progress)) as bar:
+        for epoch in range(1, epochs + 1):
+            order = rng.permutation(len(X)) if shuffle else np.arange(len(X))
+            history.loss.append(trainer.epoch(epoch, order, bar.advance))
+            bar.note = f"loss {history.loss[-1]:.4g}"
+            vars(model)["_columns"] = {**model._columns, **{k: v for k, v in columns.items() if v}}
             if on_epoch is not None:
-                if compiled:
-                    compiled.release(retrace=True)
+                trainer.hand_back()
                 stop = on_epoch(history)
                 if isinstance(stop, bool | np.bool_ | Value) and stop:
                     break
-    except FloatingPointError as error:
-        step, epoch = start // batch_size + 1, len(history.loss) + 1
-        raise FloatingPointError(
-            f"training diverged at step {step} of epoch {epoch}: {error}. "
-            "The last finite weights are kept; try a smaller lr, or scale the data"
-        ) from None
-    except Exception:
-        if not history.loss:  # the first epoch meets every row, and so every bad one
-            compiled = None
-            optimizer.restore(*before)
-        raise
-    finally:
-        if compiled:
-            compiled.release()
-        bar.close()
-        model.zero_grad()
-        optimizer.zero_grad()
     return history
+
+
+class _Trainer:
+    """Takes the steps: in the kernel if it may, and eagerly wherever the kernel stops."""
+
+    def __init__(
+        self,
+        model: Module,
+        objective: Any,
+        X: Any,
+        Y: Any,
+        optimizer: Optimizer,
+        batch: int,
+        jit: bool,
+    ) -> None:
+        self.model, self.objective, self.X, self.Y = model, objective, X, Y
+        self.optimizer, self.batch = optimizer, batch
+        self.is_checked = False
+        self.has_gradient = jit  # some rows may give a plain number, as max(0, v) does
+        self.compiled = None
+        if jit:
+            kind = type(optimizer)
+            if kind.step is not Optimizer.step or kind.rule not in (SGD.rule, Adam.rule):
+                raise TraceError(
+                    "cannot compile an optimizer's own step(): use SGD, Adam or jit=False"
+                )
+            self.compiled = CompiledTraining(objective, model, X, Y, optimizer, batch, self.loss)
+
+    def epoch(self, number: int, order: NDArray[np.intp], advance: Callable[[int], None]) -> float:
+        """Go through the rows in `order`, and return their mean loss."""
+        undo = (
+            self._checkpoint() if number == 1 else None
+        )  # it meets every row, and so each bad one
+        start, total = 0, 0.0
+        try:
+            while start < len(order):
+                done, subtotal = self._steps(order[start:])
+                start, total = start + done, total + subtotal
+                advance(done)
+            if total and not self.has_gradient:
+                raise TypeError("the loss is a plain number, with no gradient: did it use .data?")
+        except Divergence as error:
+            raise FloatingPointError(
+                f"training diverged at step {start // self.batch + 1} of epoch {number}: {error}. "
+                "The last finite weights are kept; try a smaller lr, or scale the data"
+            ) from None
+        except Exception:
+            if undo:
+                undo()
+            raise
+        return total / len(order)
+
+    def _steps(self, rows: NDArray[np.intp]) -> tuple[int, float]:
+        """Take one or more steps. Return the count of rows used, and the sum of their losses."""
+        if self.compiled and (outcome := self.compiled.run(rows))[0]:
+            return outcome
+        batch, total = rows[: self.batch].tolist(), 0.0
+        self.optimizer.zero_grad()
+        for i in batch:
+            loss = self.loss(i)
+            if not math.isfinite(loss.data):
+                raise Divergence(f"the loss on row {i} is {loss:g}: {blame(loss)}")
+            (loss * (1 / len(batch))).backward()
+            total += loss.data
+        self.optimizer.step()
+        return len(batch), total
+
+    def loss(self, i: int) -> Value:
+        started = next(clock)
+        with naming_row(i):
+            loss = scalar(self.objective(row_of(self.X, i), row_of(self.Y, i)), "the loss")
+        if type(loss) is float:
+            return Value(loss)
+        if not self.is_checked:
+            check_nothing_drops_out(self.model, self.optimizer, loss, started)
+        self.has_gradient = self.is_checked = True
+        return loss  # type: ignore[no-any-return]
+
+    def _checkpoint(self) -> Callable[[], None]:
+        """A function that puts the model and the optimizer back as they are now."""
+        optimizer = self.optimizer
+        before = optimizer.weights(), optimizer.moments, optimizer.steps
+        fixed = [held for held in holdings(self.model) if held.kind in ("fixed", "empty")]
+        copies = [
+            np.copy(held.item) if type(held.item) is np.ndarray else held.item for held in fixed
+        ]
+
+        def undo() -> None:
+            self.compiled = None
+            optimizer.restore(*before)
+            for held, numbers in zip(fixed, copies):
+                if type(numbers) is np.ndarray and held.item.flags.writeable:
+                    held.item[...] = numbers
+                replaced(self.model, held.keys, held.item)
+
+        return undo
+
+    def hand_back(self) -> None:
+        """Bring the model up to date, for the user to look at or change."""
+        self.is_checked = False
+        if self.compiled:
+            self.compiled.release(retrace=True)
+
+    def close(self) -> None:
+        self.hand_back()
+        self.model.zero_grad()
+        self.optimizer.zero_grad()
 
 
 def _objective(model: Any, loss: Any, optimizer: Any) -> Callable[[Any, Any], Any]:
     if not isinstance(model, Module):
         raise TypeError(f"model must be an nn.Module, not {show(model)}")
     if not isinstance(optimizer, Optimizer):
-        raise TypeError(f"optimizer must be an optim.SGD or optim.Adam, not {show(optimizer)}")
+        raise TypeError(f"optimizer must be one of ag.optim's, not {show(optimizer)}")
     if set(optimizer.params).isdisjoint(model.parameters()):
         raise ValueError(
-            "optimizer holds none of this model's parameters; was it made for an earlier model? "
-            "Make a new one from model.parameters()"
+            "optimizer holds none of this model's parameters; was it made for an earlier model, "
+            "or before its weights were replaced? Make a new one from model.parameters()"
         )
     if callable(loss):
         return lambda x, y: loss(model(x), y)

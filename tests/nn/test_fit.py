@@ -1,10 +1,13 @@
 """`fit`, eager and compiled alike."""
 
+import os
+import sys
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from processes import python
 
 import autograd_mini as ag
 from autograd_mini import nn, optim
@@ -158,3 +161,72 @@ def test_progress_bar_and_plot(fit, capsys):
     fit(net, X, LABELS, optimizer=sgd, progress=True)
     assert "100%" in capsys.readouterr().err
     assert list(history.plot(Figure().gca()).lines[0].get_ydata()) == history.loss
+
+
+def test_each_epoch_takes_the_rows_in_a_new_order(fit):
+    model, rng = nn.Linear(2, 1, bias=False, rng=0), np.random.default_rng(5)
+    w = model.weight.data[0].copy()
+    for i in [*rng.permutation(5), *rng.permutation(5)]:
+        w -= 0.05 * 2 * (X[i] @ w - LABELS[i]) * X[i]
+    sgd = optim.SGD(model.parameters(), 0.05)
+    fit(model, X, LABELS, optimizer=sgd, loss=nn.mse_loss, epochs=2, rng=5)
+    np.testing.assert_allclose(model.weight.data[0], w)
+
+
+def test_momentum_that_is_paused_keeps_its_buffer(fit):
+    model = nn.Linear(1, 1, bias=False)
+    model.weight.data, sgd = 0, optim.SGD(model.parameters(), 1)
+    for sgd.momentum in 0.9, 0, 0.9:
+        fit(model, [1], [0], optimizer=sgd, loss=lambda z, t: z[0])
+    assert model.weight.data.item() == pytest.approx(-(1 + 1 + 1.9))
+
+
+def test_labels_that_pandas_would_pair_otherwise_are_refused(fit):
+    (net, sgd), frame = network(), pd.DataFrame(X, columns=["a", "b"])
+    with pytest.raises(ValueError, match=r"Y\.loc\[X\.index\]"):
+        fit(net, frame, pd.Series(LABELS)[::-1], optimizer=sgd)
+    fit(net, frame, pd.Series(LABELS), optimizer=sgd)
+    for call in net.predict, net.predict_proba, lambda X: fit(net, X, LABELS, optimizer=sgd):
+        with pytest.raises(ValueError, match=r"write X\[\['a', 'b'\]\]"):
+            call(frame[["b", "a"]])
+    assert (net.predict(frame) == net.predict(X)).all()
+
+
+def test_the_users_own_error_is_not_called_divergence(fit):
+    def fail(*_):
+        raise FloatingPointError("mine")
+
+    net, sgd = network()
+    for options in {"on_epoch": fail}, {"loss": fail}:
+        with pytest.raises(FloatingPointError, match=r"^mine$"):
+            fit(net, X, LABELS, optimizer=sgd, **options)
+
+
+SHORT_FIT = """
+import multiprocessing, sys, autograd_mini as ag
+net = ag.SquaredErrorNetwork([1, 1])
+sgd = ag.optim.SGD(net.parameters(), 0.1)
+"""
+
+
+def test_a_bar_leaves_multiprocessing_alone():
+    fits = "[ag.fit(net, [1], [1], optimizer=sgd, progress=p) for p in (False, None, True)]\n"
+    done = python("-c", SHORT_FIT + fits + "multiprocessing.set_start_method('spawn')")
+    assert done.returncode == 0, done.stderr
+
+
+def test_nothing_is_red_in_a_notebook(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    net, sgd = network()
+    ag.fit(net, X, LABELS, optimizer=sgd)
+    assert capsys.readouterr() == ("", "")
+    ag.fit(net, X, LABELS, optimizer=sgd, progress=True)
+    out, err = capsys.readouterr()
+    assert "100%" in out and not err
+
+
+def test_reports_print_into_a_windows_pipe():
+    reports = "ag.fit(net, [1], [1], optimizer=sgd), ag.verify(net, [1], [1]), ag.prove(net)"
+    code = f"{SHORT_FIT}print({reports})"
+    done = python("-c", code, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert " -> " in done.stdout and "g'(x_k)" in done.stdout and "?" not in done.stdout

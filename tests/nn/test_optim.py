@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+import autograd_mini as ag
 from autograd_mini import Value, optim
 from autograd_mini.nn import optim as optim_module
 
@@ -77,3 +78,22 @@ def test_ctrl_c_leaves_a_whole_step(monkeypatch):
 def test_bad_input(params, lr, message):
     with pytest.raises((TypeError, ValueError), match=message):
         optim.SGD(params, lr)
+
+
+def test_adam_follows_its_betas_and_eps():
+    w, m, v, right = 1.0, 0.0, 0.0, []
+    for t, g in enumerate([2, -1, 0.5], 1):
+        m, v = 0.5 * m + 0.5 * g, 0.7 * v + 0.3 * g * g
+        w -= 0.1 * m / (1 - 0.5**t) / (math.sqrt(v / (1 - 0.7**t)) + 0.01)
+        right.append(w)
+    adam = optim.Adam([Value(1)], 0.1, betas=(0.5, 0.7), eps=0.01)
+    assert path(adam, [2, -1, 0.5]) == pytest.approx(right, rel=1e-14)
+
+
+def test_an_array_keeps_the_leaves_that_its_optimizer_holds():
+    w = ag.array([1, 2])
+    sgd = optim.SGD(w, 1)
+    w[0] = 5
+    w.grad = 1
+    sgd.step()
+    assert w.data.tolist() == [4, 1]

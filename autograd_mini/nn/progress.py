@@ -1,0 +1,50 @@
+"""The progress bar of `fit`."""
+
+import sys
+import threading
+import time
+from typing import Any
+
+_PATIENCE = 2.0  # seconds before a bar appears unasked
+
+
+class Progress:
+    """A bar over `total` rows. If `wanted` is None, it appears once someone has had to wait."""
+
+    def __init__(self, total: int, wanted: bool | None) -> None:
+        self.total, self.wanted, self.done, self.note = total, wanted, 0, ""
+        self.in_notebook = "ipykernel" in sys.modules
+        is_watched = self.in_notebook or (sys.stderr is not None and sys.stderr.isatty())
+        delay = 0.0 if wanted else _PATIENCE if wanted is None and is_watched else float("inf")
+        self.due = time.monotonic() + delay
+        self.bar: Any = None
+
+    def advance(self, rows: int) -> None:
+        self.done += rows
+        if self.bar is None and time.monotonic() >= self.due:
+            self.bar = self._open()
+        if self.bar is not None:
+            self.bar.set_postfix_str(self.note, refresh=False)
+            self.bar.update(self.done - self.bar.n)
+
+    def close(self) -> None:
+        if self.bar is not None:
+            self.advance(0)
+            self.bar.close()
+
+    def _open(self) -> Any:
+        from tqdm import tqdm
+
+        class Bar(tqdm):  # type: ignore[type-arg]
+            monitor_interval = 0  # no thread of its own
+
+        # tqdm's own lock would fix multiprocessing's start method for the whole program.
+        Bar.set_lock(threading.RLock())
+        return Bar(
+            total=self.total,
+            initial=self.done,
+            unit=" rows",
+            unit_scale=True,
+            leave=bool(self.wanted) or self.in_notebook,
+            file=sys.stdout if self.in_notebook else sys.stderr,  # a notebook shows stderr in red
+        )

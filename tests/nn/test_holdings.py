@@ -1,0 +1,292 @@
+"""What a model holds is trained and stored, or refused. What `forward` merely keeps is neither."""
+
+import copy
+import pickle
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import autograd_mini as ag
+from autograd_mini import Value, nn, optim
+from autograd_mini.nn import holdings
+
+X, Y = np.array([[0.0, 1], [1, 0], [1, 2]]), np.array([1.0, 2, 0])
+
+
+def train(model, optimizer=None, **options):
+    optimizer = optimizer or optim.SGD(model.parameters(), 0.05)
+    return ag.fit(model, X, Y, optimizer=optimizer, loss=nn.mse_loss, rng=0, **options)
+
+
+def reloaded(model, fresh, tmp_path):
+    np.savez(tmp_path / "state.npz", **model.state_dict())
+    with np.load(tmp_path / "state.npz") as state:
+        fresh.load_state_dict(state)
+    return fresh
+
+
+class Line(nn.Module):
+    def __init__(self, **attributes):
+        self.w, self.b = ag.array([0.5, -0.5]), Value(0.1)
+        for name, item in attributes.items():
+            setattr(self, name, item)
+
+    def forward(self, x):
+        return self.w @ x + self.b
+
+
+def test_a_number_assigned_to_a_weight_goes_into_it():
+    model = Line()
+    b, sgd = model.b, optim.SGD(model.parameters(), 0.1)
+    model.b = 5.0
+    assert model.b is b and model.state_dict()["b"] == 5
+    with pytest.raises(TypeError, match=r"w\.data -= step"):
+        model.b -= 1
+    with pytest.raises(TypeError, match=r"w\.data -= step"):
+        model.w = model.w - np.ones(2)
+    train(model, sgd)
+    assert model.b is b and b.data < 5
+
+
+@pytest.mark.parametrize("jit", [False, True])
+@pytest.mark.parametrize(
+    "slip",
+    [
+        "model.layers[0].weight = ag.array(np.zeros((2, 2)))",
+        "model.layers[1] = nn.Linear(2, 1)",
+        "model.layers[1] = spare",
+        "model.layers.append(nn.Linear(1, 1))",
+    ],
+)
+def test_weights_that_the_optimizer_never_saw_are_refused(slip, jit):
+    model, spare = nn.MLP([2, 2, 1], rng=0), nn.Linear(2, 1)
+    sgd = optim.SGD(model.parameters(), 0.1)
+    exec(slip, globals() | {"model": model, "spare": spare})
+    before = model.state_dict()
+    with pytest.raises(ValueError, match="make the optimizer again"):
+        train(model, sgd, jit=jit)
+    np.testing.assert_equal(model.state_dict(), before)
+    train(model, jit=jit)
+
+
+def test_a_layer_replaced_between_epochs_is_refused():
+    model = nn.MLP([2, 2, 1], rng=0)
+    with pytest.raises(ValueError, match="make the optimizer again"):
+        train(model, epochs=2, on_epoch=lambda _: model.layers.append(nn.Linear(1, 1)))
+
+
+def test_freezing_and_weights_outside_the_model_still_work():
+    model, scale = nn.MLP([2, 2, 1], rng=0), Value(1)
+    pair = copy.deepcopy((optim.SGD([*model.layers[1].parameters(), scale], 0.1), scale, model))
+    sgd, scale, model = pair
+    first = model.layers[0].weight.data.copy()
+    ag.fit(model, X, Y, optimizer=sgd, loss=lambda z, t: nn.mse_loss(z * scale, t))
+    assert (model.layers[0].weight.data == first).all() and scale.data != 1
+
+
+def test_a_weight_computed_from_another_is_refused_if_the_loss_uses_it():
+    model = Line()
+    model.b = model.w[0] * model.w[1]
+    with pytest.raises(ValueError, match="b was computed from the weights before training"):
+        train(model)
+
+
+@dataclass(frozen=True)
+class Frozen:
+    layer: nn.Linear
+    gain: float
+
+
+@dataclass(slots=True)
+class Slotted:
+    layer: nn.Linear
+    gain: float
+
+
+class Plain:
+    def __init__(self, layer, gain):
+        self.layer, self.gain = layer, gain
+
+
+@pytest.mark.parametrize("record", [Frozen, Slotted, Plain, SimpleNamespace])
+def test_a_layer_inside_a_record_is_trained_and_stored(record, tmp_path):
+    class Model(Line):
+        def forward(self, x):
+            return self.parts.layer(x) * self.parts.gain + self.b
+
+    model = Model(parts=record(layer=nn.Linear(2, 1, rng=0), gain=0.5))
+    before, older_file = model.state_dict(), Line().state_dict()
+    train(model)
+    assert (model.parts.layer.weight.data != before["parts.layer.weight"]).all()
+    twin = reloaded(model, Model(parts=record(layer=nn.Linear(2, 1), gain=3.0)), tmp_path)
+    assert (twin.predict(X) == model.predict(X)).all()
+    twin.load_state_dict(older_file)
+    with pytest.raises(ValueError, match=r"missing \['parts.layer.bias"):
+        twin.load_state_dict({k: v for k, v in before.items() if k != "parts.layer.bias"})
+
+
+@pytest.mark.parametrize("snapshot", [lambda w: w.copy(), np.copy, copy.copy, copy.deepcopy])
+def test_a_copy_of_the_weights_stays_put(snapshot):
+    model = Line()
+    best, leaves = snapshot(model.w), model.parameters()
+    train(model)
+    assert best.data.tolist() == [0.5, -0.5] != model.w.data.tolist()
+    model.w[:] = best.data
+    model.w = model.w.copy()
+    model.other = model.w.copy()
+    assert model.w.data.tolist() == [0.5, -0.5] and len({*leaves, *model.parameters()}) == 5
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rng: rng.random(2), lambda rng: rng.random(2) > 0.5, lambda rng: rng.random(),
+        lambda rng: rng.integers(9, size=2), lambda rng: rng.random(2).tolist(),
+        lambda rng: tuple(rng.random(2).tolist()), lambda rng: np.float32(rng.random()),
+        lambda rng: pd.Series(rng.random(2)),
+    ],
+)  # fmt: skip
+def test_fixed_numbers_are_stored_but_not_trained(make, tmp_path):
+    class Masked(Line):
+        def forward(self, x):
+            return super().forward(x * np.asarray(self.nest["in"][0]) * np.asarray(self.mask))
+
+    def model(seed):
+        rng = np.random.default_rng(seed)
+        return Masked(mask=make(rng), nest={"in": (make(rng), "text")})
+
+    first, second = model(1), model(2)
+    mine = second.mask
+    assert len(first.parameters()) == 3 and (first.predict(X) != second.predict(X)).any()
+    assert (reloaded(first, second, tmp_path).predict(X) == first.predict(X)).all()
+    assert type(second.mask) is type(first.mask) and np.all(mine == model(2).mask)
+    assert np.asarray(second.mask).dtype == np.asarray(first.mask).dtype
+
+
+class Centred(Line):
+    def forward(self, x):
+        if self.learning:
+            self.count += 1
+            self.mean = x if self.mean is None else self.mean + (x - self.mean) / self.count
+        return super().forward(x - self.mean)
+
+
+@pytest.mark.parametrize("start", [None, 0.0, np.zeros(2)])
+def test_a_running_mean_is_stored(start, tmp_path):
+    model = Centred(mean=start, count=0, learning=True)
+    train(model)
+    model.learning = False
+    twin = reloaded(model, Centred(mean=start, count=0, learning=True), tmp_path)
+    np.testing.assert_allclose(twin.mean, X.mean(axis=0))
+    assert (twin.predict(X) == model.predict(X)).all() and twin.count == 3
+
+
+def test_a_bad_row_also_restores_a_running_mean():
+    model = Centred(mean=np.zeros(2), count=0, learning=True)
+    with pytest.raises(ValueError, match="row 1"):
+        ag.fit(model, X, [[1], [1, 2], [1]], optimizer=optim.SGD(model.parameters(), 0.1),
+               loss=nn.mse_loss, shuffle=False)  # fmt: skip
+    assert not model.mean.any() and model.count == 0
+
+
+def test_restoring_the_best_weights_keeps_a_log_and_does_not_nest():
+    model = Line(losses=[])
+    for loss in 3.0, 2.0:
+        model.best = model.state_dict()
+        model.losses.append(loss)
+    model.load_state_dict(model.best)
+    assert model.losses == [3, 2] and list(model.best) == ["w", "b", "losses"]
+
+
+class Keeping(Line):
+    def forward(self, x):
+        y = super().forward(x)
+        self.x, self.y, self.h, self.copy = x, y, y.detach(), ag.array(x)
+        self.cache["x"] = x
+        self.states.append((y, y.detach()))
+        self.log += [1.0]
+        return y
+
+
+def test_what_forward_keeps_is_neither_trained_nor_stored():
+    model, mine = Keeping(x=None, cache={"x": None}, states=[], log=[]), ag.array([7, 8])
+    for _ in range(2):
+        model(mine)
+        assert model.x is mine and len(model.parameters()) == 3
+    model.predict(X)
+    train(model)
+    mine[0] = Value(9)  # it has not been locked
+    assert mine.data.tolist() == [9, 8] and list(model.state_dict()) == ["w", "b"]
+    twin = pickle.loads(pickle.dumps(model))
+    assert len(twin.parameters()) == 3 and twin.y.data == model.y.data and len(twin.states) == 8
+    assert model.states[0][0].op is not None
+    model.load_state_dict(model.state_dict() | {"x": [1, 2], "states.0.1": 1})  # as in format 1
+
+
+def test_a_state_that_is_carried_over_is_stored_but_not_trained(tmp_path):
+    class Stateful(Line):
+        def forward(self, x):
+            y = super().forward(x) + self.h[0]
+            self.h = ag.array([y]).detach()
+            return y
+
+    model = Stateful(h=ag.array([0]))
+    train(model)
+    twin = reloaded(model, Stateful(h=ag.array([0])), tmp_path)
+    assert len(model.parameters()) == 3 and (twin.predict(X) == model.predict(X)).all()
+
+
+class Lazy(Line):
+    def forward(self, x):
+        if not hasattr(self, "gain"):
+            self.gain = Value(1)
+        return self.gain * super().forward(x)
+
+
+class LazyTable(Line):
+    def forward(self, x):
+        return self.table.setdefault(x[0] > 0, Value(1)) * super().forward(x)
+
+
+@pytest.mark.parametrize("model", [Lazy(), LazyTable(table={})])
+def test_weights_made_in_forward_are_refused(model):
+    with pytest.raises(TypeError, match="make weights in __init__"):
+        train(model, epochs=2)
+
+
+def test_a_layer_made_in_forward_is_a_layer():
+    class Sized(nn.Module):
+        def forward(self, x):
+            if not hasattr(self, "layer"):
+                self.layer = nn.Linear(len(x), 1, rng=0)
+            return self.layer(x)
+
+    model = Sized()
+    model(X[0])
+    assert len(model.parameters()) == 3 and train(model, epochs=9).loss[-1] < 1
+
+
+def test_work_does_not_grow_with_what_is_kept(monkeypatch):
+    model, visits, kind_of = Keeping(cache={}, states=[], log=[]), [], holdings.kind_of
+    monkeypatch.setattr(holdings, "kind_of", lambda item: visits.append(1) or kind_of(item))
+    counts = []
+    for _ in range(2):
+        model.predict(np.ones((100, 2)))
+        visits.clear()
+        model(X[0])
+        model.zero_grad()
+        counts.append(len(visits))
+    assert counts[0] == counts[1] < 100
+
+
+@pytest.mark.parametrize(
+    "call",
+    [lambda: nn.MLP([150528, 256, 10]), lambda: nn.MLP([1000] * 50),
+     lambda: nn.Linear(10**6, 10**6), lambda: ag.array(np.broadcast_to(0.0, (10**9,)))],
+)  # fmt: skip
+def test_an_absurd_size_is_refused(call):
+    with pytest.raises(ValueError, match="limit is 5,000,000"):
+        call()
