@@ -1,6 +1,7 @@
 import ast
 import re
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -39,15 +40,30 @@ def test_a_missing_extra_gives_the_install_command(missing, call):
 
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_imports_run_one_way(folder):
-    nodes = [
-        n
-        for path in (PACKAGE / folder).glob("*.py")
-        for n in ast.walk(ast.parse(path.read_bytes()))
-    ]
-    imported = {
-        n.module.split(".")[0] for n in nodes if isinstance(n, ast.ImportFrom) and n.level == 2
-    }
-    assert imported <= MAY_IMPORT[folder]
+    files = [file for path in (PACKAGE / folder).rglob("*.py") for file in imports_of(path)]
+    assert {file.relative_to(PACKAGE).parts[0] for file in files} <= MAY_IMPORT[folder] | {folder}
+
+
+def imports_of(path):
+    """The package's own files that this one imports, wherever in it."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for alias in node.names:
+                stems = base / alias.name, base / alias.name / "__init__", base, base / "__init__"
+                yield next(file for stem in stems if (file := Path(f"{stem}.py")).exists())
+
+
+def test_no_files_import_in_a_circle():
+    graph = {path: set(imports_of(path)) for path in PACKAGE.rglob("*.py")}
+    order = list(TopologicalSorter(graph).static_order())  # which raises on a circle
+    assert not graph[PACKAGE / "engine/value.py"] and order[-1].parent == PACKAGE
+
+
+def test_only_the_core_and_the_op_machinery_know_a_nodes_slots():
+    slot = re.compile(r"\._(a|b|da|db|many|data|born)\b")
+    knowing = {p.name for p in PACKAGE.rglob("*.py") if slot.search(p.read_text("utf-8"))}
+    assert knowing == {"value.py", "op.py", "slots.py"}
 
 
 def test_every_public_name_has_a_docstring_and_is_in_the_reference():

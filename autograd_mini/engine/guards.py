@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from . import ops
+from .foreign import blame_library
 from .graph import blame
 from .observer import observer, tell
 from .op import Formula
@@ -61,9 +62,15 @@ def _instruction(frame: FrameType) -> str:
     return dis.opname[frame.f_code.co_code[frame.f_lasti]]
 
 
+def _module_of_caller() -> str:
+    return str(sys._getframe(2).f_globals.get("__name__"))
+
+
 def _equality(compare: Formula) -> Formula:
     def guarded(self: Value, other: Any) -> Any:
-        if isinstance(other, Value) and other is not self:
+        is_ambiguous = isinstance(other, Value) and other is not self
+        if is_ambiguous and not _module_of_caller().startswith("pandas"):  # which means numbers
+            blame_library(sys._getframe(1))
             raise TypeError(
                 "== between two Values could mean two things: write a - b == 0 for the numbers, "
                 "use `is` for the nodes, and use sets, not lists, for `in`"
@@ -89,15 +96,19 @@ def _ordering(compare: Formula) -> Formula:
 
 def _bool(self: Value) -> bool:
     tell("branching on a Value (if, while, max, min, sorted, a mask)")
+    # Each of SciPy's distributions first checks its support, and fails out of our sight later on.
+    if _module_of_caller() == "scipy.stats._distn_infrastructure":
+        blame_library(sys._getframe(1))
     if self.label is _ORDERED_BLINDLY:
         raise ValueError(
-            f"max, min, sorted and NumPy's plain object arrays cannot order a NaN, as in "
+            f"max, min, sorted and NumPy's plain object arrays cannot order a NaN Value, as in "
             f"{numbers_of(operands_of(self))}: write ag.array([a, b]), not np.array([a, b])"
         )
     return bool(number_of(self))
 
 
 def _float(self: Value) -> NoReturn:
+    blame_library(sys._getframe(1))
     if _instruction(sys._getframe(1)) == "STORE_SUBSCR":
         raise TypeError(
             "a float array cannot hold a Value: start from np.zeros_like(x), where x is an array "

@@ -28,6 +28,7 @@ def row(name: str, forward: Formula, *partials: Formula | None, doc: str | None 
 
 def long_row(name: str, forward: Formula, gradient: Formula) -> Op:
     op = TABLE[name] = Reduction(name, forward, gradient)
+    op.__doc__ = None
     return op
 
 

@@ -57,6 +57,38 @@ def test_a_students_gradient():
         ag.gradcheck(f, [1, 2], lambda x: 1)
 
 
+def test_a_failed_report_is_false():
+    assert not ag.gradcheck(lambda x: x * x, 3, gradient=lambda x: x)
+    assert ag.gradcheck(lambda x: x * x, 3, gradient=lambda x: 2 * x)
+    with pytest.raises(TypeError, match="function of x"):
+        ag.gradcheck(ag.sin, 1, gradient=0.0)
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "gradient"),
+    [
+        (lambda x: x * x + x, 3, lambda x: 2 * x),  # one path is missing
+        (lambda x: x[0] * x[1] + x[0], [3, 2], lambda x: x[::-1]),
+        (lambda x: x * x, 0, lambda x: 1),  # the right slope is 0
+        (lambda x: math.cos(x), math.pi, lambda x: 1),
+    ],
+)
+def test_no_hint_that_the_numbers_do_not_support(f, x, gradient):
+    report = ag.gradcheck(f, x, gradient)
+    assert not report and "Each" not in str(report)
+
+
+def test_a_nest_is_reported_by_name():
+    def f(p):
+        return np.sum(p["b1"] ** 2) * p["layers"][0][1]
+
+    point = {"b1": np.array([1.0, 2]), "layers": [(np.ones((1, 2)), 3.0)]}
+    assert ag.gradcheck(f, point)
+    report = ag.gradcheck(f, point, lambda p: {"layers": [([[0, 0]], 5)], "b1": [6, 11]})
+    assert report.errors == ["b1[1]"] and "b1[1]: gradient 11, finite differences 12" in str(report)
+    assert report.differences["layers"][0][1] == pytest.approx(5)
+
+
 def test_what_cannot_be_checked_does_not_pass():
     assert not ag.gradcheck(ag.log, -1).ok
     assert not ag.gradcheck(np.sin, 1, lambda x: math.nan).ok

@@ -13,7 +13,7 @@ from autograd_mini.engine import ops
 from autograd_mini.engine.graph import is_stale
 from autograd_mini.engine.op import TABLE
 
-nan, inf = math.nan, math.inf
+nan, inf, TINY = math.nan, math.inf, 4.248354255291589e-18  # the last is exp(−40)
 REFERENCE = {
     "add": operator.add, "sub": operator.sub, "mul": operator.mul, "div": operator.truediv,
     "pow": mp.power, "neg": operator.neg, "pos": operator.pos, "abs": abs,
@@ -138,6 +138,31 @@ def test_arithmetic_is_ieee_as_in_numpy(op, twin):
         (lambda *z: ag.nn.cross_entropy(z, 1), [1e16, 1e16], math.log(2), [0.5, -0.5]),
         (lambda *z: ag.nn.cross_entropy(z, [0, 1, 0]), [-inf, 0, 0], math.log(2), [0, -0.5, 0.5]),
         (lambda *z: ag.logsumexp(z), [1e16, 1e16], 1e16, [0.5, 0.5]),
+        (lambda *z: ag.logsumexp(z), [0, -40], TINY, [1, TINY]),
+        (lambda *z: ag.log_softmax(z)[1], [5, -35], -40, [-1, 1]),
+        (lambda *z: ag.nn.cross_entropy(z, 0), [5, -35], TINY, [-TINY, TINY]),
+        (lambda z: ag.nn.binary_cross_entropy_with_logits(z, 1), [40], TINY, [-TINY]),
+        (
+            lambda *t: ag.nn.cross_entropy([0, math.log(3)], t),
+            [1, 0],
+            math.log(4),
+            [math.log(4), math.log(4 / 3)],
+        ),
+        (
+            lambda *t: ag.nn.cross_entropy([3, 3], t),
+            [0.5, 0.5],
+            math.log(2),
+            [math.log(2)] * 2,
+        ),
+        (
+            lambda t: ag.nn.binary_cross_entropy_with_logits(2, t),
+            [1],
+            math.log1p(math.exp(-2)),
+            [-2],
+        ),
+        (lambda *z: ag.softmax(z)[0], [-800, -800], 0.5, [0.25, -0.25]),
+        (np.arcsinh, [0], 0, [1]),
+        (np.arcsinh, [-1e200], -math.asinh(1e200), [1e-200]),
         (lambda *z: ag.logsumexp(z), [-inf, 3], 3, [0, 1]),
         (lambda *z: ag.softmax(z)[0], [1e16, 1e16], 0.5, [0.25, -0.25]),
         (lambda x: ag.where(x > 1, ag.sqrt(x), 3 * x), [-4], -12, [3]),

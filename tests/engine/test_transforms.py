@@ -1,4 +1,6 @@
 import math
+from collections import namedtuple
+from itertools import accumulate
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from scipy import integrate, optimize
 
 import autograd_mini as ag
 from autograd_mini import Value, grad
+from autograd_mini.engine.derivatives import forward, jacobians
 
 
 @settings(max_examples=25)
@@ -64,6 +67,85 @@ def test_a_tall_jacobian_as_values():
     right = [[0, 0], [1, 0], [-8, 0], [0, 1 / 3], [9, -4], [np.nan, 0]]
     np.testing.assert_allclose(ag.jacobian(f)(x).data, right)
     np.testing.assert_allclose(ag.jacobian(f, detach=True)(x), right)
+
+
+Pair = namedtuple("Pair", "W b")
+
+
+def test_nests_and_several_arguments():
+    def f(p, scale, q):
+        return scale * np.sum(p["layers"][0].W @ p["layers"][0].b) * q[1][0] + q[0] ** 3
+
+    p, q = {"layers": [Pair(np.eye(2), [3, 4])], "unused": 1}, (2.0, np.array([5, 6]))
+    by_q, by_p = grad(f, argnum=(2, 0))(p, 2, q)
+    right = {"layers": [([[30, 40], [30, 40]], [10, 10])], "unused": 0}
+    np.testing.assert_equal((by_q, by_p), ((12, [14, 0]), right))
+    assert type(by_q) is tuple and type(by_q[0]) is float and type(by_p["layers"][0]) is Pair
+    np.testing.assert_equal(ag.hessian(f, 2)(p, 2, q)[0], (12, [0, 0]))
+    by_both = ag.jacobian(lambda a, b: {"y": a * b}, (0, 1))([1, 2], 3)
+    np.testing.assert_equal(by_both, {"y": (3 * np.eye(2), [1, 2])})
+    assert grad(lambda a: grad(lambda p: p["a"] * p["b"] ** 2)({"a": 1, "b": a})["b"])(3) == 2
+    assert grad(lambda x: x[0, 0] * x[1, 1])([(1, 2), np.array([3, 4])]).shape == (2, 2)
+    with pytest.raises(ValueError, match="each once"):
+        grad(f, argnum=(0, 0))
+
+
+@given(programs, points, points)
+def test_forward_mode_matches_mpmath(program, point, direction):
+    right = np.dot(
+        [reference(program, point, row) for row in np.eye(3, dtype=int).tolist()], direction
+    )
+    for v in direction, ag.array(direction):
+        found = ag.array(ag.jvp(lambda x: run(program, x), point, v)[1]).data
+        assert found == pytest.approx(right, rel=1e-9, abs=1e-10)
+
+
+def test_forward_mode_nests_and_keeps_to_the_chosen_branch():
+    def f(x):
+        return ag.where(x > 1, ag.sqrt(x), x**3)
+
+    assert ag.jvp(f, -2, 0.5) == (-8, 6) and grad(lambda x: ag.jvp(f, x, 1)[1])(-2) == -12
+    assert ag.jvp(grad(f), -2, 1) == (12, -12)
+    value, change = ag.jvp(lambda p: [p["a"] * p["b"], 1], {"a": 2, "b": 3}, {"b": 0, "a": 1})
+    assert (value.tolist(), change.tolist()) == ([6, 1], [3, 0])
+    with pytest.raises(ValueError, match=r"v has shape \(1,\)"):
+        ag.jvp(np.sum, [1, 2], [1])
+
+
+def test_a_nan_or_a_long_run_leaves_a_jacobian_on_its_quick_route(monkeypatch):
+    monkeypatch.setattr(jacobians, "shadow", lambda _: pytest.fail("went row by row"))
+    roots = ag.jacobian(lambda p: np.cumsum(np.sqrt(p[0] * np.arange(9)) * p[1]))([1, 2])
+    assert np.isnan(roots[:, 0]).all()
+    np.testing.assert_allclose(roots[:, 1], np.cumsum(np.sqrt(np.arange(9))))
+
+    def trajectory(p):
+        return list(accumulate(range(60), lambda y, i: 0.9 * y + p[i % 20] ** 2, initial=1.0))
+
+    whole = ag.jacobian(trajectory)(np.ones(20))
+    monkeypatch.setattr(forward, "_MOST_FLOATS", 600)
+    assert (ag.jacobian(trajectory)(np.ones(20)) == whole).all() and whole[2, 0] == 1.8
+
+
+def test_a_hessian_reads_no_moved_weight_and_spreads_no_nan():
+    w = Value(2)
+
+    def moving(x):
+        y = ag.sin(w * x)
+        w.data += 1
+        return y
+
+    with pytest.raises(ValueError, match="forward pass again"):
+        ag.hessian(moving, detach=True)(1)
+    for odd in lambda a: ag.sqrt(a * a), lambda a: a**1.5, lambda a: math.inf * a * a:
+        found = ag.hessian(lambda x, odd=odd: odd(x[0]) + x[1] ** 3)([0, 2])
+        assert not np.isfinite(found[0, 0]) and found[1].tolist() == [0, 12]
+
+
+def test_an_absurd_matrix_is_refused_before_f_runs():
+    with pytest.raises(ValueError, match=r"100,000 × 100,000.*ag\.jvp"):
+        ag.hessian(pytest.fail)(np.zeros(10**5))
+    with pytest.raises(ValueError, match="limit"):
+        ag.jacobian(lambda x: x)(np.zeros(10**4 + 1))
 
 
 def test_gradients_by_inner_nodes():

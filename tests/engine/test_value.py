@@ -5,10 +5,12 @@ import pickle
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
+from processes import python
 from programs import points, programs, reference, run
 
 import autograd_mini as ag
@@ -182,7 +184,24 @@ def test_threads_that_share_part_of_a_graph():
         sys.setswitchinterval(interval)
 
 
+def test_nodes_are_sorted_as_the_program_made_them():
+    x = Value(1)
+    first, second, third = x + 1, x * 2, x - 3
+    assert ag.topological_order((third + first) * second)[1:4] == [first, second, third]
+
+
+def test_the_core_runs_alone_and_is_short(tmp_path):
+    source = Path(ag.engine.value.__file__).read_text(encoding="utf-8")
+    (tmp_path / "value.py").write_text(source, encoding="utf-8")
+    code = "from value import Value; x = Value(3); y = x * x + x * 2; y.backward()"
+    code += "; print(y.data, x.grad)"
+    assert python("-S", "-c", code, cwd=tmp_path).stdout == "15.0 8.0\n"
+    assert len(source.splitlines()) <= 150
+
+
 def test_a_micrograd_program():
+    from autograd_mini.engine import Value
+
     a, b = Value(-3.0), Value(2.0)
     c = a * b + b**3
     c += (1 - a).relu() / 2

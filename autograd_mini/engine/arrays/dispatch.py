@@ -1,5 +1,6 @@
 """NumPy's two protocols for Values, Arrays and Masks: which code serves each call."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partialmethod
 from inspect import signature
@@ -8,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from .. import ops
+from ..foreign import blame_library
 from ..op import Op
 from ..value import Value
 from .array import Array, array
 from .broadcasting import elementwise
-from .functions import ON_NUMBERS, OURS
+from .functions import ON_NUMBERS, OURS, refuse_nan
 from .mask import Mask
 from .reading import floats, is_pandas
-from .ufuncs import UFUNCS, as_mask, run_ufunc, unsupported
+from .ufuncs import UFUNCS, are_bools, as_mask, keeps_bools, run_ufunc, unsupported
 
 # These treat a mask as 0s and 1s, so they can keep its nodes. Others get plain bools.
 _COUNTING = {np.sum, np.mean, np.cumsum, np.any, np.all}
@@ -42,12 +44,21 @@ def _holds_values(item: Any) -> bool:
 def _array_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
     if method == "__call__" and any(map(is_pandas, inputs)) and not options:
         return _labelled(ufunc, inputs)
-    outs = options.get("out", ())
-    into_numbers = any(type(out) is np.ndarray and out.dtype != object for out in outs)
-    if isinstance(self, Mask) and (into_numbers or self is options.get("where")):
-        inputs, options = _replace(Mask, np.asarray, (inputs, options))  # floats *= mask
+    if isinstance(self, Mask) and _needs_plain_bools(ufunc, method, inputs, options):
+        inputs, options = _replace(Mask, np.asarray, (inputs, options))
         return getattr(ufunc, method)(*inputs, **options)
-    return run_ufunc(ufunc, method, inputs, **options)
+    try:
+        return run_ufunc(ufunc, method, inputs, **options)
+    except TypeError:
+        blame_library(sys._getframe(1))
+        raise
+
+
+def _needs_plain_bools(ufunc: Any, method: str, inputs: Any, options: dict[str, Any]) -> bool:
+    """As in `floats *= mask`, `where=mask`, and `mask // mask`, which NumPy does on integers."""
+    into_numbers = any(type(x) is np.ndarray and x.dtype != object for x in options.get("out", ()))
+    is_odd = method == "__call__" and are_bools(inputs) and not keeps_bools(ufunc, method, inputs)
+    return into_numbers or is_odd or isinstance(options.get("where"), Mask)
 
 
 def _array_function(self: Any, function: Any, types: Any, args: Any, options: Any) -> Any:
@@ -59,6 +70,8 @@ def _array_function(self: Any, function: Any, types: Any, args: Any, options: An
     if function in ON_NUMBERS:
         args, options = _replace(Value | Array, lambda x: floats(x, "the input"), (args, options))
         return function(*args, **options)
+    if function is np.unique:
+        refuse_nan(floats(args[0], "the input"), "np.unique")
     if function in OURS:
         return _run_ours(function, args, options)
     return _run_numpys(function, args, options)
@@ -138,8 +151,9 @@ def join_numpy() -> None:
     names = "argmax", "argmin", "argpartition", "argsort", "dot", "nonzero", "searchsorted", "round"
     of_arrays = {name: partialmethod(_as_function, name) for name in names}
     # On a plain object array, np.arctan(a) calls each element's method of that name.
-    starts = "arc", "log2", "log10", "deg", "rad", "sinh", "cosh", "conj"
+    starts = "arc", "log2", "log10", "deg", "rad", "sinh", "cosh", "conj", "exp2", "fabs"
     of_values = {name: partialmethod(f) for name, f in UFUNCS.items() if name.startswith(starts)}
+    of_values |= {f"__{name}__": partialmethod(UFUNCS[name]) for name in ("floor", "ceil")}
     for kind, members in [
         (Array, protocols | of_arrays | {"sort": _sort, "partition": _partition}),
         (Value, protocols | of_values),

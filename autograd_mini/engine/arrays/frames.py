@@ -10,8 +10,9 @@ import pandas as pd
 
 from ..observer import observer
 from ..operators import is_truth
+from ..slots import numbers_of
 from ..value import Value
-from .array import array
+from .array import Array, array
 from .mask import Mask
 from .reading import objects
 
@@ -27,14 +28,14 @@ class _OfValues:
 
     @property
     def data(self) -> Any:
-        return array(self).data
+        return array(_numbers(self)).data
 
     @property
     def grad(self) -> Any:
-        return array(self).grad
+        return array(_numbers(self)).grad
 
     def detach(self: Any) -> Any:
-        return labelled(array(self).detach(), self.axes)
+        return labelled(array(_numbers(self)).detach(), self.axes)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if method == "__call__" and not options:
@@ -52,13 +53,13 @@ class _OfValues:
     def _reduce_values(
         self: Any, name: str, axis: Any = 0, skipna: bool = True, **options: Any
     ) -> Any:
+        options.pop("numeric_only", None)  # Values are numbers
         options = {key: item for key, item in options.items() if item is not None}
         if name in ("std", "var"):
             options.setdefault("ddof", 1)
         axis = {"index": 0, "columns": 1}.get(axis, axis)
-        values = array(self)
-        has_gaps = skipna and (observer.get() or np.isnan(values.data).any())
-        reduction = getattr(np, f"nan{name}" if has_gaps and name != "median" else name)
+        has_gaps = skipna and self.isna().to_numpy().any()
+        values, reduction = _numbers(self), getattr(np, f"nan{name}" if has_gaps else name)
         totals = reduction(values, axis, **options)
         return labelled(totals, [self.axes[1 - axis]]) if np.ndim(totals) else totals
 
@@ -68,6 +69,9 @@ class _OfValues:
     def clip(self, lower: Any = None, upper: Any = None, out: None = None) -> Any:
         return keeping_labels(np.clip, (self, lower, upper))
 
+    def _refuse(self, name: str, *args: Any, **options: Any) -> None:
+        raise TypeError(f"pandas' {name} cannot take Values: write it in NumPy, on ag.array(table)")
+
     def dot(self, other: Any) -> Any:
         return keeping_labels(np.matmul, (self, other))
 
@@ -75,6 +79,12 @@ class _OfValues:
 _REDUCTIONS = ("sum", "mean", "prod", "std", "var", "min", "max", "median")
 for _name in _REDUCTIONS:
     setattr(_OfValues, _name, partialmethod(_OfValues._reduce_values, _name))
+# These would tell Values apart by identity, or pass over them as if they were text.
+for _name in (
+    "describe", "drop_duplicates", "duplicated", "factorize", "isin", "merge", "mode", "nunique",
+    "replace", "round", "select_dtypes", "unique", "value_counts",
+):  # fmt: skip
+    setattr(_OfValues, _name, partialmethod(_OfValues._refuse, _name))
 for _name in "add sub mul truediv floordiv mod pow matmul lt le gt ge eq ne and or xor".split():  # noqa: SIM905
     _function = np.matmul if _name == "matmul" else getattr(operator, f"__{_name}__")
     setattr(_OfValues, f"__{_name}__", partialmethod(_OfValues._operate, _function, 1))
@@ -99,7 +109,11 @@ def labelled(items: Any, axes: Sequence[Any]) -> Any:
         items = items.nodes if observer.get() else np.asarray(items)
     if items.dtype != object:
         return (pd.Series, pd.DataFrame)[len(axes) - 1](items, *axes)
-    return (ValueSeries, ValueFrame)[len(axes) - 1](np.asarray(items), *axes, dtype=object)
+    cells = np.array(items)
+    for i, number in enumerate(numbers_of(cells.flat)):
+        if number != number and cells.flat[i] != cells.flat[i]:  # the second test tells a tracer
+            cells.flat[i] = number  # pandas takes only a plain NaN for a gap
+    return (ValueSeries, ValueFrame)[len(axes) - 1](cells, *axes, dtype=object)
 
 
 def _unlabelled(item: Any) -> Any:
@@ -107,13 +121,17 @@ def _unlabelled(item: Any) -> Any:
         return type(item)(map(_unlabelled, item))
     if not isinstance(item, pd.Series | pd.DataFrame):
         return item
-    if (plain := item.to_numpy()).dtype != object:
+    numbers = _numbers(item)
+    is_mask = isinstance(numbers, Array) and all(map(is_truth, numbers.flat))
+    return Mask(numbers) if is_mask else numbers
+
+
+def _numbers(table: Any) -> Any:
+    """An Array if `table` holds Values, and otherwise plain numbers. A gap is NaN."""
+    if (plain := table.to_numpy()).dtype != object:
         return plain
-    grid = objects(item.where(item.notna(), np.nan), "the table")
-    if not any(isinstance(x, Value) for x in grid.flat):
-        return grid.astype(float)
-    is_mask = all(isinstance(x, Value) and is_truth(x) for x in grid.flat)
-    return Mask(grid) if is_mask else array(grid)
+    grid = objects(np.where(pd.isna(plain), np.nan, plain), "the table")
+    return array(grid) if any(isinstance(x, Value) for x in grid.flat) else grid.astype(float)
 
 
 def keeping_labels(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:

@@ -3,16 +3,23 @@
 import math
 import sys
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
 
 from .. import ops
+from ..reals import Floats
 from . import linalg
 from .array import array, pack
 from .broadcasting import along, matmul
 from .reading import floats, objects, vector
 from .ufuncs import unsupported
+
+
+def refuse_nan(numbers: Floats, what: str) -> None:
+    if np.isnan(numbers).any():
+        raise ValueError(f"{what} of Values cannot take a NaN: drop it first, as a[~np.isnan(a)]")
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
@@ -46,10 +53,12 @@ def _nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = Non
 
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     x, xp, fp = array(x), pack(vector(xp, "xp")), pack(vector(fp, "fp"))
-    if len(xp) != len(fp) or len(xp) < 2:
-        raise ValueError("np.interp of Values needs xp and fp of one length, at least 2")
-    i = np.searchsorted(floats(xp, "xp")[1:-1], floats(x, "x"), "right")
-    inside = fp[i] + (x - xp[i]) * ops.div(fp[i + 1] - fp[i], xp[i + 1] - xp[i])
+    knots = floats(xp, "xp")
+    if len(xp) != len(fp) or len(xp) < 2 or not (np.diff(knots) >= 0).all():
+        raise ValueError("np.interp of Values needs two or more xp, in order, and as many fp")
+    i = np.searchsorted(knots[1:-1], floats(x, "x"), "right")
+    share = ops.where(ops.eq(xp[i + 1], xp[i]), 1.0, ops.div(x - xp[i], xp[i + 1] - xp[i]))
+    inside = fp[i] + share * (fp[i + 1] - fp[i])
     ends = [fp[0] if left is None else left, fp[-1] if right is None else right]
     return _select([x < xp[0], x > xp[-1]], ends, inside)
 
@@ -94,9 +103,7 @@ def _quantile(
 
     def of(*line: Any) -> Any:
         numbers = floats(line, "a")
-        if np.isnan(numbers).any():
-            raise ValueError("a median, quantile or percentile of Values cannot take a NaN: "
-                             "drop it first, with a[~np.isnan(a)]")  # fmt: skip
+        refuse_nan(numbers, "a median, quantile or percentile")
         place, share = divmod(np.quantile(np.arange(len(line)), float(q), method=method), 1)
         below, *above = (line[i] for i in numbers.argsort(kind="stable")[int(place) :][:2])
         return below * (1 - share) + above[0] * share if share else +below
@@ -111,6 +118,14 @@ def _skipping_nan(reduction: Any, blank: float) -> Callable[..., Any]:
 def _nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     count = along(ops.sum, ops.eq(a, a), axis, keepdims)
     return np.nansum(a, axis, keepdims=keepdims) / count
+
+
+def _nanmedian(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    def of(*line: Any) -> Any:
+        known = [x for x in line if x == x]
+        return _quantile(known, 0.5) if known else line[0]
+
+    return along(of, a, axis, keepdims)
 
 
 def _nanvar(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Any:
@@ -148,8 +163,9 @@ OURS: dict[Any, Callable[..., Any]] = {
     np.nanprod: _skipping_nan(np.prod, 1), np.nancumprod: _skipping_nan(np.cumprod, 1),
     np.nanmax: lambda a, axis=None, *, keepdims=False: np.fmax.reduce(a, axis, keepdims=keepdims),
     np.nanmin: lambda a, axis=None, *, keepdims=False: np.fmin.reduce(a, axis, keepdims=keepdims),
-    np.nanmean: _nanmean, np.nanvar: _nanvar,
-    np.nanstd: lambda *args, **options: ops.sqrt(_nanvar(*args, **options)),
+    np.nanmedian: _nanmedian, np.nanmean: _nanmean, np.nanvar: _nanvar,
+    np.nanstd: wraps(_nanvar)(lambda *args, **options: ops.sqrt(_nanvar(*args, **options))),
+    np.isneginf: lambda x: x == -math.inf, np.isposinf: lambda x: x == math.inf,
     np.linalg.norm: linalg.norm, np.linalg.solve: linalg.solve, np.linalg.inv: linalg.inv,
     np.linalg.det: linalg.det, np.linalg.slogdet: linalg.slogdet,
     np.linalg.cholesky: linalg.cholesky,
@@ -158,6 +174,6 @@ OURS: dict[Any, Callable[..., Any]] = {
 # These give positions, counts or truths, which have no gradient. So they run on the numbers.
 ON_NUMBERS = {
     np.allclose, np.argmax, np.argmin, np.argpartition, np.argsort, np.argwhere, np.array_equal,
-    np.array_equiv, np.count_nonzero, np.digitize, np.flatnonzero, np.isclose, np.isin, np.isneginf,
-    np.isposinf, np.nanargmax, np.nanargmin, np.nonzero, np.searchsorted,
+    np.array_equiv, np.count_nonzero, np.digitize, np.flatnonzero, np.isclose, np.isin,
+    np.nanargmax, np.nanargmin, np.nonzero, np.searchsorted,
 }  # fmt: skip

@@ -50,9 +50,9 @@ class Mask(NDArrayOperatorsMixin):
         if name in _ARRANGING:
             member = getattr(self.nodes, name)
             return Mask(member) if name == "T" else lambda *a, **k: Mask(member(*a, **k))
-        bools = np.asarray(self)
-        bools.flags.writeable = False  # a write to this copy would be lost
-        return getattr(bools, name)
+        if name in ("fill", "partition", "put", "resize", "sort"):
+            raise TypeError(f"a mask of Values cannot {name} in place: use np.array(mask)")
+        return getattr(np.asarray(self), name)
 
     def __getitem__(self, key: Any) -> Any:
         part = self.nodes[key]
@@ -62,7 +62,7 @@ class Mask(NDArrayOperatorsMixin):
         if isinstance(truths, Mask | Value):
             self.nodes[key] = truths.nodes if isinstance(truths, Mask) else truths != 0
         else:
-            self.nodes[key] = np.asarray(truths, bool).astype(float)
+            self.nodes[key] = np.asarray(truths, bool).astype(float).tolist()
 
     def __len__(self) -> int:
         return len(self.nodes)

@@ -26,11 +26,13 @@ def _arcsinh(x: Any) -> Any:
     """±log(|x| + √(x² + 1)), arranged to keep its digits near 0, and its slope at 0."""
     sign = ops.where(x < 0, -1.0, 1.0)
     size = sign * x
-    return sign * ops.log1p(size + size * (size / (1 + ops.hypot(1.0, size))))
+    moderate = ops.log1p(size + size * (size / (1 + ops.hypot(1.0, size))))
+    return sign * ops.where(size > 1e150, ops.log(size) + math.log(2), moderate)
 
 
 def _arccosh(x: Any) -> Any:
-    return ops.log1p((x - 1) + ops.sqrt(x - 1) * ops.sqrt(x + 1))
+    moderate = ops.log1p((x - 1) + ops.sqrt(x - 1) * ops.sqrt(x + 1))
+    return ops.where(x > 1e150, ops.log(x) + math.log(2), moderate)
 
 
 def _skipping_nan(choose: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -60,7 +62,8 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "conjugate": lambda x: x, "real": lambda x: x, "imag": lambda x: ops.where(0.0, x, 0.0),
     "ceil": lambda x: -ops.floor(-x),
     "fmax": _skipping_nan(ops.maximum), "fmin": _skipping_nan(ops.minimum),
-    "square": lambda x: x**2, "reciprocal": lambda x: 1 / x, "exp2": lambda x: 2**x,
+    "square": lambda x: ops.pow(x, 2), "reciprocal": lambda x: ops.div(1, x),
+    "exp2": lambda x: ops.pow(2, x),
     "log2": lambda x: ops.log(x) / math.log(2), "log10": lambda x: ops.log(x) / math.log(10),
     "logaddexp": ops.logsumexp,
     **dict.fromkeys(["deg2rad", "radians"], lambda x: x * (math.pi / 180)),
@@ -98,7 +101,7 @@ def run_ufunc(ufunc: Any, method: str, inputs: Sequence[Any], **options: Any) ->
             return function(*scalars)
     (out, *_), axis = options.pop("out", [None]), options.pop("axis", 0)
     keepdims = options.pop("keepdims", False)
-    gives_truths = name in TESTS or _keeps_bools(ufunc, method, inputs)
+    gives_truths = name in TESTS or keeps_bools(ufunc, method, inputs)
     odd = _odd_options(options, bool if gives_truths else float)
     if function is None or odd or method in ("at", "reduceat"):
         call = name if method == "__call__" else f"{name}.{method}"
@@ -132,11 +135,14 @@ def as_mask(truths: Any) -> Any:
     return Mask(truths) if truths.dtype == object else truths.astype(bool)
 
 
-def _keeps_bools(ufunc: Any, method: str, inputs: Sequence[Any]) -> bool:
+def are_bools(inputs: Sequence[Any]) -> bool:
+    return all(isinstance(x, bool) or getattr(x, "dtype", None) == np.bool_ for x in inputs)
+
+
+def keeps_bools(ufunc: Any, method: str, inputs: Sequence[Any]) -> bool:
     """Whether NumPy would give bools for these bools: True + True is True, but their sum is 2."""
-    if not all(isinstance(x, bool) or getattr(x, "dtype", None) == np.bool_ for x in inputs):
-        return False
-    if method in ("reduce", "accumulate") and ufunc in (np.add, np.multiply):
+    is_count = method in ("reduce", "accumulate") and ufunc in (np.add, np.multiply)
+    if is_count or not are_bools(inputs):
         return False
     bools = [np.dtype(bool)] * ufunc.nin + [None] * ufunc.nout
     return bool(ufunc.resolve_dtypes(tuple(bools))[-1] == np.bool_)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..arrays import result
+from ..foreign import explain
 from ..graph import reads_older
 from ..guards import variables
 from ..reals import show, to_count
@@ -78,6 +79,9 @@ class _Call:
         token = variables.set((*variables.get(), range(start, next(clock))))
         try:
             output = f(rebuild(inputs, self.xs))
+        except Exception as error:
+            explain(error)
+            raise
         finally:
             variables.reset(token)
         self.inputs, (self.ys, self.outputs) = inputs, flatten(output, "the result of f")
@@ -121,7 +125,6 @@ def _jacobian(call: _Call) -> Any:
 
 def _hessian(call: _Call) -> Any:
     y, xs = call.scalar("hessian"), call.xs
-    _check_size(len(xs), len(xs))
     if call.as_values:
         return _blocks(jacobian_as_values(derivatives(y, xs, xs), xs), call.inputs, call.inputs)
     return _blocks(hessian_of(y, xs), call.inputs, call.inputs)
@@ -182,7 +185,11 @@ class _Derivative:
                 arguments[number] = argument
             return self.__wrapped__(*arguments, **options)
 
+        layout: Layout
         if self.several:
             point, layout = flatten_parts(tuple(args[i] for i in self.argnums), "the arguments")
-            return self.finish(_Call(f, point, layout, self.detach))
-        return self.finish(_Call(f, *flatten(args[last], f"argument {last}"), self.detach))
+        else:
+            point, layout = flatten(args[last], f"argument {last}")
+        if self.finish is _hessian:
+            _check_size(len(point), len(point))
+        return self.finish(_Call(f, point, layout, self.detach))

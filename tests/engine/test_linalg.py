@@ -1,0 +1,48 @@
+"""Linear algebra on Values, against LAPACK and the closed forms of its derivatives."""
+
+import numpy as np
+import pytest
+from numpy.linalg import LinAlgError, cholesky, det, inv, slogdet, solve
+
+import autograd_mini as ag
+
+RNG = np.random.default_rng(0)
+NEEDS_PIVOTS = np.array([[0.0, 2, 1], [1e-17, 1, 3], [4, -1, 2]])
+
+
+@pytest.mark.parametrize("A", [NEEDS_PIVOTS, *(RNG.normal(size=(n, n)) for n in (1, 2, 5))])
+def test_values_and_closed_forms(A):
+    b, inverse = np.arange(1.0, len(A) + 1), inv(A)
+    for f in det, inv, slogdet, lambda A: solve(A, b), lambda A: solve(A, np.outer(b, [1, 2])):
+        np.testing.assert_allclose(ag.array(f(ag.array(A))).data, f(A), rtol=1e-12, atol=1e-15)
+    for found, right in [
+        (ag.grad(det)(A), det(A) * inverse.T),
+        (ag.grad(lambda A: slogdet(A).logabsdet)(A), inverse.T),
+        (ag.jacobian(inv)(A), -np.einsum("ik,lj->ijkl", inverse, inverse)),
+        (ag.jacobian(solve, 1)(A, b), inverse),
+    ]:
+        np.testing.assert_allclose(found, right, rtol=1e-11, atol=1e-13)
+
+
+def test_cholesky_and_stacks():
+    roots = RNG.normal(size=(2, 3, 3))
+    stack = roots @ roots.swapaxes(1, 2) + np.eye(3)
+    for f in cholesky, lambda A: cholesky(A, upper=True), det, inv, lambda A: solve(A, [1, 2, 3]):
+        np.testing.assert_allclose(f(ag.array(stack)).data, f(stack), rtol=1e-12)
+    by_root = ag.grad(lambda B: np.sum(np.log(np.diag(cholesky(B @ B.T)))))(roots[0])
+    np.testing.assert_allclose(by_root, inv(roots[0]).T, rtol=1e-9)
+
+
+def test_a_singular_matrix_has_numpys_error_or_its_cofactors():
+    singular = np.array([[0.0, 1, 2], [0, 3, 5], [0, 7, 4]])
+    for f in inv, lambda A: solve(A, [1, 2, 3]):
+        with pytest.raises(LinAlgError, match="Singular"):
+            f(ag.array(singular))
+    with pytest.raises(LinAlgError, match="positive definite"):
+        cholesky(ag.array([[1, 2], [2, 1]]))
+    with pytest.raises(LinAlgError, match="square"):
+        det(ag.array([[1, 2]]))
+    assert ag.array(slogdet(ag.array(singular))).data.tolist() == [0, -np.inf]
+    value, cofactors = ag.value_and_grad(det)(singular)
+    assert value == 0 and cofactors.tolist() == [[-23, 0, 0], [10, 0, 0], [-1, 0, 0]]
+    assert ag.hessian(det)(np.zeros((2, 2)))[0, 0, 1, 1] == 1

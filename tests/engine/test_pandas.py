@@ -1,0 +1,113 @@
+"""pandas code on Values gives what it gives on floats, labels and all."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import autograd_mini as ag
+
+X = pd.Series([1.0, 2, 4, 7], index=[3, 0, 2, 1])
+FRAME = pd.DataFrame({"a": [1.0, -2, 3, 5], "b": [0.5, 4, -1, 2]}, index=[0, 1, 2, 3])
+HOLED = pd.Series([1.0, np.nan, 3, 1], index=X.index)
+CODE = [
+    "w * X - (2 * X)[::-1]", "X * w - X[::-1]", "X[::-1] - w * X", "np.sum((w * X - X[::-1]) ** 2)",
+    "(w * X + X[:2]).sum()", "(w * FRAME).sum()", "(w * FRAME).sum(axis=1)", "(FRAME / w).mean()",
+    "(w * FRAME).std()", "(w * X).std()", "(w * X).var(ddof=0)", "np.std(w * X)", "np.mean(w * X)",
+    "(w * X).median()", "(w * FRAME).max()", "(w * X).min()", "(w * X).prod()", "(w * X).cumsum()",
+    "(w * X)[0]", "(w * X).iloc[0]", "(w * X).loc[[1, 2]]", "(w * FRAME)['b']", "(w * FRAME).a",
+    "(w * FRAME).T", "w * FRAME + pd.Series({'b': 1, 'a': 2})", "np.exp(w * X / 9) * FRAME.a",
+    "np.maximum(w * X, FRAME.a * 3)", "np.where(w * X > 3, w, X)", "X[w * X > 3] * w",
+    "-abs(w - X)", "(w * X)[X > 1]", "((w * X > 2) & (w * X < 9)) * w", "(w * X).clip(2, 6)",
+    "(w * X).diff().sum()", "(w * X).shift(1).sum()", "(w * X).groupby([0, 1, 0, 1]).sum()",
+    "(w * X) @ FRAME.a", "FRAME @ (w * np.array([1, 2]))",
+    "FRAME.dot(w * pd.Series({'b': 1, 'a': 2}))",
+    "((FRAME @ (w * np.array([1, 2])) - X) ** 2).sum()", "(w * X).dot(FRAME)", "(w * HOLED).sum()",
+    "(w * HOLED).mean()", "(w * HOLED).std()", "(w * HOLED).dropna()", "(w * HOLED).fillna(0)",
+    "(w * HOLED).count() * w", "(w * HOLED).isna() * w", "(w * HOLED).cumsum()",
+    "(w * HOLED).median()", "(w * HOLED).sum(skipna=False)",
+    "(w * HOLED).groupby([0, 0, 1, 1]).sum()", "(w * X).sort_values()", "(w * X).sort_index()",
+    "(w * X).idxmax() * w", "(w * X).to_numpy()", "np.linalg.norm(w * X)", "np.dot(w * X, FRAME.a)",
+    "(w * X).apply(lambda v: v * v)", "(w * X).to_frame().sum()", "FRAME.assign(c=w * X).c",
+    "FRAME.mul(w * X, axis=0)", "pd.concat([w * X, X]).sum()", "(w * X).pow(2).sum()",
+    "(w * X.convert_dtypes()).sum()", "(w * X).quantile(0.3)", "(w * X).abs().sum()",
+    "np.sum(w * FRAME)", "np.tanh(w * X / 9)[1]",
+]  # fmt: skip
+METHODS = (
+    [
+        f"(w * {table}).{name}({arguments})"
+        for table, kind in [("HOLED", pd.Series), ("FRAME", pd.DataFrame)]
+        for name in dir(kind)
+        if not re.match("_|add_|to_(?!numpy|list)|plot|hist|boxplot|info|memory_usage|sample", name)
+        for arguments in ["", "1", "0.31", table, f"w * {table}"]
+    ]
+    + [
+        f"(w * HOLED).{window}.{name}()"
+        for window in ["rolling(2)", "ewm(1)", "expanding()", "groupby([0, 1, 0, 0])"]
+        for name in [
+            "sum",
+            "mean",
+            "std",
+            "max",
+            "min",
+            "prod",
+            "median",
+            "cumsum",
+            "count",
+            "rank",
+        ]
+    ]
+    + ["(FRAME @ (w * np.array([1, 2])) - X).mean()"]
+)
+
+
+def run(code, w):
+    return eval(code, globals() | {"w": w})
+
+
+def gaps_as_nan(result):
+    cells = np.asarray(result, object)
+    return np.where(pd.isna(cells), np.nan, cells)
+
+
+def check(code):
+    found, right = run(code, ag.Value(1.3)), run(code, 1.3)
+    np.testing.assert_allclose(
+        ag.array(gaps_as_nan(found)).data, np.asarray(right, float), rtol=1e-13
+    )
+    for ours, theirs in zip(getattr(found, "axes", []), getattr(right, "axes", []), strict=True):
+        assert ours.equals(theirs)
+    above, below = (np.asarray(run(code, 1.3 + h), float) for h in (1e-6, -1e-6))
+    slopes = np.where(
+        np.isnan(above), np.nan, ag.jacobian(lambda w: gaps_as_nan(run(code, w)))(1.3)
+    )
+    np.testing.assert_allclose(slopes, (above - below) / 2e-6, rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("code", CODE)
+def test_values_labels_and_slopes(code):
+    check(code)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_method_is_right_or_says_what_to_write():
+    problems = []
+    for code in METHODS:
+        try:
+            np.asarray(run(code, 1.3), float)
+        except Exception:
+            continue
+        try:
+            ag.jacobian(lambda w, code=code: [run(code, w), 0.0][1])(1.3)
+            check(code)
+        except Exception as error:
+            if "ag.array(" not in str(error):
+                problems.append(f"{code}: {' '.join(str(error).split())[-170:]}")
+    assert not problems, "\n".join(problems)
+
+
+def test_a_series_as_the_argument():
+    value, slopes = ag.value_and_grad(lambda s: s.std() + s["c"])(pd.Series([1, 2, 4], list("abc")))
+    assert value == pytest.approx(4 + np.sqrt(7 / 3))
+    np.testing.assert_allclose(slopes, np.array([-4, -1, 5]) / 6 / np.sqrt(7 / 3) + [0, 0, 1])
