@@ -8,6 +8,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--without-jit", action="store_true", help="skip what needs Numba")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except ImportError as error:
+        if item.config.getoption("--without-jit") and "numba" in str(error):
+            pytest.skip("needs the [jit] extra")
+        raise
+
+
 @pytest.fixture(autouse=True)
 def _examples_setting(request, doctest_namespace, monkeypatch, tmp_path_factory):
     """Examples in docstrings and docs know `ag` and `np`, and save files into a spare folder."""

@@ -69,7 +69,7 @@ def _module_of_caller() -> str:
 def _equality(compare: Formula) -> Formula:
     def guarded(self: Value, other: Any) -> Any:
         is_ambiguous = isinstance(other, Value) and other is not self
-        if is_ambiguous and not _module_of_caller().startswith("pandas"):  # which means numbers
+        if is_ambiguous and not _module_of_caller().startswith(("numpy", "pandas")):  # numbers
             blame_library(sys._getframe(1))
             raise TypeError(
                 "== between two Values could mean two things: write a - b == 0 for the numbers, "
@@ -109,7 +109,7 @@ def _bool(self: Value) -> bool:
 
 def _float(self: Value) -> NoReturn:
     blame_library(sys._getframe(1))
-    if _instruction(sys._getframe(1)) == "STORE_SUBSCR":
+    if _instruction(sys._getframe(1)) in ("STORE_SUBSCR", "STORE_SLICE"):
         raise TypeError(
             "a float array cannot hold a Value: start from np.zeros_like(x), where x is an array "
             "of Values, or from ag.array(np.zeros(n))"

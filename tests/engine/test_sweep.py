@@ -35,7 +35,6 @@ NOT_ABOUT_NUMBERS = re.compile(
 OUT_OF_REACH = {
     "np.nan_to_num([x, y])",  # NumPy hands a plain object array back unread
     "np.corrcoef([x, y])",  # from NumPy 2.6, it fails on any plain object array
-    "np.unwrap(x, y)",  # an array of the wrong length, which NumPy 2.6 lets pass on floats
     *(f"method('{name}', x > 0.5, y > 0.5)" for name in ("conj", "conjugate")),  # out=mask
 }
 
@@ -83,6 +82,8 @@ def on_floats(code, point):
 
 def problem(name, code, point):
     if code in OUT_OF_REACH or (right := on_floats(code, point)) is None:
+        return None
+    if name == "unwrap" and "," in code:  # NumPy 2.6 lets a wrong length pass, on floats alone
         return None
     direction = np.sin(1.0 + np.arange(point.size)).reshape(point.shape)
     try:

@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -135,6 +134,10 @@ def _nanvar(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) 
     return along(ops.sum, deviations**2, axis, keepdims) / count
 
 
+def _nanstd(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Any:
+    return linalg.root_of_squares(_nanvar(a, axis, ddof=ddof, keepdims=keepdims))
+
+
 def _round(a: Any, decimals: Any = 0) -> Any:
     raise TypeError(
         "np.round cannot take Values, since it has no slope: write np.floor(a + 0.5) in a "
@@ -164,7 +167,7 @@ OURS: dict[Any, Callable[..., Any]] = {
     np.nanmax: lambda a, axis=None, *, keepdims=False: np.fmax.reduce(a, axis, keepdims=keepdims),
     np.nanmin: lambda a, axis=None, *, keepdims=False: np.fmin.reduce(a, axis, keepdims=keepdims),
     np.nanmedian: _nanmedian, np.nanmean: _nanmean, np.nanvar: _nanvar,
-    np.nanstd: wraps(_nanvar)(lambda *args, **options: ops.sqrt(_nanvar(*args, **options))),
+    np.nanstd: _nanstd,
     np.isneginf: lambda x: x == -math.inf, np.isposinf: lambda x: x == math.inf,
     np.linalg.norm: linalg.norm, np.linalg.solve: linalg.solve, np.linalg.inv: linalg.inv,
     np.linalg.det: linalg.det, np.linalg.slogdet: linalg.slogdet,

@@ -151,6 +151,10 @@ def cholesky(a: Any, *, upper: bool = False) -> Any:
     return lower.swapaxes(-1, -2) if upper else lower
 
 
+def root_of_squares(squares: Any) -> Any:
+    return ops.where(squares == 0, 0.0, ops.sqrt(squares))  # slope 0 at the origin, like abs
+
+
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     of_matrices = np.ndim(x) > 1 if axis is None else np.size(axis) > 1
     if ord in (None, "fro"):
@@ -160,6 +164,5 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     if abs(ord) == math.inf:
         return along(ops.max if ord > 0 else ops.min, ops.abs(x), axis, keepdims)
     if ord == 2:
-        squares = along(lambda *line: ops.dot(*line, *line), x, axis, keepdims)
-        return ops.where(squares == 0, 0.0, ops.sqrt(squares))  # slope 0 at the origin, like abs
+        return root_of_squares(along(lambda *line: ops.dot(*line, *line), x, axis, keepdims))
     return along(ops.sum, ops.abs(x) ** ord, axis, keepdims) ** (1 / ord)
