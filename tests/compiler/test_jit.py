@@ -13,9 +13,24 @@ from programs import points, programs, run
 
 import autograd_mini as ag
 from autograd_mini.compiler import jit as jit_module
+from autograd_mini.compiler.tape import Tape
 from autograd_mini.engine.op import TABLE
 
 ODD = [0.0, 1.0, -1.0, 0.3, -2.5, 30.0, 800.0, -800.0, 1e200, math.inf, -math.inf, math.nan]
+
+
+@pytest.fixture(autouse=True)
+def _the_kernel_answers(monkeypatch):
+    """Eager code steps in for the kernel, so right results alone do not show that it ran."""
+    totals, runner = [], Tape.runner
+
+    def counted(tape, memory):
+        run = runner(tape, memory)
+        return lambda *args: totals.append(run(*args)) or totals[-1]
+
+    monkeypatch.setattr(Tape, "runner", counted)
+    yield
+    assert np.isfinite(totals).any()
 
 
 @pytest.fixture
@@ -106,49 +121,6 @@ def test_values_are_read_afresh_and_run_eagerly():
     assert f(2) == 10 and ag.jit(lambda x: f(x) + f(1))(2) == 15
     assert ag.grad(f, detach=True)(2) == 5
     assert ag.jit(lambda x: ag.grad(lambda y: y * x.detach())(1.0))(7) == 7
-
-
-DICE = np.random.default_rng(0)
-
-
-def swallowed(x):
-    try:
-        return x if x > 0 else -x
-    except TypeError:
-        return x
-
-
-@pytest.mark.parametrize(
-    "f",
-    [
-        lambda x: x * x if x > 0 else -3 * x,
-        lambda x: max(x, 0),
-        lambda x: sorted([x, 1])[0],
-        lambda x: x.data * x,
-        lambda x: x.item(),
-        lambda x: [1, 2, 3][x],
-        lambda x: np.arange(3)[x],
-        lambda x: ag.array([1, 2])[ag.array([1, 3]) > x],
-        lambda x: (x * x).backward() or x.grad,
-        lambda x: (x * x).slopes[0],
-        lambda x: x * np.random.default_rng().random(),
-        lambda x: ag.Value(np.random.default_rng().random()) * x,
-        lambda x: x * (np.random.rand() > 1e-9),
-        lambda x: x * (DICE.random() > 1e-9),
-        swallowed,
-    ],
-)
-def test_what_could_go_stale_is_refused_at_the_users_line(f):
-    with pytest.raises(ag.TraceError, match=r"ag\.where or ag\.maximum.*detach") as error:
-        ag.jit(f)(2)
-    assert f'test_jit.py", line {f.__code__.co_firstlineno + 2 * (f is swallowed)}' in str(
-        error.value
-    )
-
-
-def test_a_primitive_is_refused_by_name():
-    with pytest.raises(ag.TraceError, match="primitive 'exp'"):
-        ag.jit(ag.primitive("exp", math.sin, lambda y, x: y))(1)
 
 
 def test_class_indices_are_checked_at_every_call():

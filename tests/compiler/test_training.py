@@ -261,3 +261,26 @@ def test_the_data_set_is_not_copied(dtype):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20e6
+
+
+def test_a_target_that_depends_on_the_weights_is_checked_at_every_step():
+    class Drifting(nn.Module):
+        def __init__(self):
+            self.w = ag.Value(0.5)
+
+        def loss(self, x, y):
+            return nn.binary_cross_entropy_with_logits(x, self.w)
+
+    model = Drifting()
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        ag.fit(model, [1] * 9, [0] * 9, optimizer=optim.SGD([model.w], 0.1), jit=True)
+
+
+def test_predict_leaves_what_is_not_finite_to_the_eager_code():
+    class Checked(nn.Module):
+        def forward(self, x):
+            return nn.cross_entropy([0, x[0]], x[1]) + 1 / ag.Value(1) / x[0]
+
+    np.testing.assert_equal(Checked().predict([[1, 0], [0, 1]], jit=True)[1], np.inf)
+    with pytest.raises(ValueError, match=r"row 1.*class index"):
+        Checked().predict([[1, 0], [1, 2]], jit=True)

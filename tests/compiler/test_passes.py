@@ -1,0 +1,43 @@
+"""Each pass shows in the tape that it produces."""
+
+import numpy as np
+
+import autograd_mini as ag
+from autograd_mini import nn, optim
+from autograd_mini.compiler import batches
+
+
+def instructions(f, x):
+    compiled = ag.jit(f)
+    compiled(x)
+    return [" ".join(line.split()) for line in repr(compiled).splitlines()[2:]]
+
+
+def test_dots_that_share_a_vector_become_a_matrix():
+    W = ag.array(np.arange(32.0).reshape(8, 4))
+    assert instructions(lambda x: W @ x, np.ones(4)) == ["matrix × vector 8×4"]
+
+
+def test_sums_written_by_hand_become_a_matrix():
+    W = ag.array(np.arange(32.0).reshape(8, 4))
+
+    def by_hand(x):
+        return [w[0] * x[0] + w[1] * x[1] + w[2] * x[2] + w[3] * x[3] for w in W]
+
+    assert instructions(by_hand, np.ones(4)) == ["matrix × vector 8×4"]
+
+
+def test_one_exp_serves_an_activation_and_its_slope():
+    for g, shared in (ag.tanh, "m = expm1(2|x|) 8"), (ag.sigmoid, "q = σ(−|x|) 8"):
+        tape = instructions(ag.value_and_grad(lambda x, g=g: np.sum(g(x))), np.ones(8))
+        assert tape.count(shared) == 1 and not {"tanh 8", "sech2 8", "sigmoid 8"} & set(tape)
+
+
+def test_models_of_one_structure_share_a_tape(monkeypatch):
+    built, assemble = [], batches.assemble
+    monkeypatch.setattr(batches, "assemble", lambda *args: built.append(1) or assemble(*args))
+    for seed in range(3):
+        model = nn.MLP([2, 13, 3, 1], rng=seed)
+        sgd = optim.SGD(model.parameters(), 0.1)
+        ag.fit(model, [[1, 2]], [1], optimizer=sgd, loss=nn.mse_loss, jit=True)
+    assert len(built) == 1
