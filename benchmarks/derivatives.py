@@ -16,23 +16,28 @@ def f(x: Any) -> Any:
     return rosenbrock(list(x))  # one unpacking is cheaper for the peers than many look-ups
 
 
-def torch_gradient(x: Any) -> Any:
+def vectorised(x: Any) -> Any:
+    """The same function as one would write it for a tensor library."""
+    a, b = x[::2], x[1::2]
+    return (100 * (b - a * a) ** 2 + (1 - a) ** 2).sum()
+
+
+def torch_gradient(g: Any, x: Any) -> Any:
     tensor = torch.tensor(x, requires_grad=True)
-    return torch.autograd.grad(f(tensor), tensor)[0].numpy()
+    return torch.autograd.grad(g(tensor), tensor)[0].numpy()
 
 
-def torch_hessian(x: Any, vectorize: bool) -> Any:
-    return torch.autograd.functional.hessian(f, torch.tensor(x), vectorize=vectorize).numpy()
+def torch_hessian(g: Any, vectorize: bool, x: Any) -> Any:
+    return torch.autograd.functional.hessian(g, torch.tensor(x), vectorize=vectorize).numpy()
 
 
+FORMS = {"PyTorch": f, "PyTorch, vectorised": vectorised}
 TRANSFORMS = {
-    "gradient": {OURS: ag.grad(f), "autograd": autograd.grad(f), "PyTorch": torch_gradient},
-    "Hessian": {
-        OURS: ag.hessian(f),
-        "autograd": autograd.hessian(f),
-        "PyTorch": partial(torch_hessian, vectorize=True),
-        "PyTorch by rows": partial(torch_hessian, vectorize=False),
-    },
+    "gradient": {OURS: ag.grad(f), "autograd": autograd.grad(f)}
+    | {name: partial(torch_gradient, g) for name, g in FORMS.items()},
+    "Hessian": {OURS: ag.hessian(f), "autograd": autograd.hessian(f)}
+    | {name: partial(torch_hessian, g, True) for name, g in FORMS.items()}
+    | {f"{name} by rows": partial(torch_hessian, g, False) for name, g in FORMS.items()},
 }
 
 if __name__ == "__main__":
@@ -42,5 +47,6 @@ if __name__ == "__main__":
             runs = {name: partial(g, np.linspace(-1, 0.9, n)) for name, g in functions.items()}
             check_agreement({name: run() for name, run in runs.items()})
             seconds = race(runs, 3)
-            seconds["PyTorch"] = min(seconds["PyTorch"], seconds.pop("PyTorch by rows", np.inf))
+            for name in FORMS:
+                seconds[name] = min(seconds[name], seconds.pop(f"{name} by rows", np.inf))
             report(f"{kind} of Rosenbrock, n = {n}", seconds)

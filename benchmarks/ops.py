@@ -28,7 +28,12 @@ def spellings() -> list[str]:
         elif len(op.partials) == 1 and name not in ("neg", "pos", "abs"):
             codes += [f"ag.{name}(a)", f"a.{name}()"] if op.__doc__ else [f"ops.{name}(a)"]
         elif len(op.partials) == 2 and op.__doc__:
-            codes += [f"ag.{name}(a, b)", f"ag.{name}(a, 0.4)", f"a.{name}(b)"]
+            codes += [
+                f"ag.{name}(a, b)",
+                f"ag.{name}(a, 0.4)",
+                f"ag.{name}(0.4, a)",
+                f"a.{name}(b)",
+            ]
         elif len(op.partials) == 2:
             codes.append(f"ops.{name}(1, a)")
     return codes

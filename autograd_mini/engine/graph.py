@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .reals import show
-from .slots import birth_of, leaves_under, node_of, number_of, operands_of, slopes_of
 from .slots import data_of as data_of
+from .slots import node_of, number_of, operands_of, slopes_of
 from .slots import numbers_of as numbers_of
 from .value import NO_GRADIENT, Value, propagate, sort
 
@@ -31,11 +31,6 @@ def topological_order(*roots: Value, given: Iterable[Value] = ()) -> list[Value]
                 order[operand] = None
         order[node] = None
     return list(order | dict.fromkeys(roots))
-
-
-def reads_older(roots: list[Value], order: list[Value], time: int) -> bool:
-    """Whether `roots`, whose sorted inner nodes are `order`, use a Value born before `time`."""
-    return min(map(birth_of, roots + leaves_under(order)), default=time) < time
 
 
 def shadow(roots: Iterable[Value]) -> dict[Value, Value]:

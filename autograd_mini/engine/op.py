@@ -163,13 +163,11 @@ def unary(op: Op, otherwise: Formula) -> Formula:
     return apply
 
 
-def binary(op: Op, otherwise: Formula, reflected: bool = False) -> Formula:
+def binary(op: Op, otherwise: Formula) -> Formula:
     forward, (by_a, by_b) = op.float_forward, op.float_partials
-    (default,) = op.defaults or (...,)
+    (default,), swapped = op.defaults or (...,), constant_first(op, otherwise)
 
     def apply(a: Any, b: Any = default, /) -> Any:
-        if reflected:
-            a, b = b, a
         try:
             if type(a) is Value and type(b) is Value:
                 y = forward(u := a._data, v := b._data)
@@ -177,18 +175,34 @@ def binary(op: Op, otherwise: Formula, reflected: bool = False) -> Formula:
             elif type(a) is Value and isinstance(b, _NUMBER):
                 y = forward(u := a._data, b := float(b))
                 da, db = by_a(y, u, b), NO_GRADIENT
-            elif type(b) is Value and isinstance(a, _NUMBER):
-                y = forward(a := float(a), v := b._data)
-                da, db = NO_GRADIENT, by_b(y, a, v)
             else:
                 y = da = db = None
             if type(y) is float and type(da) is float and type(db) is float:
                 return new_node(op, y, a, da, b, db)
         except _OUT_OF_RANGE:
             pass
+        if type(b) is Value:
+            return swapped(b, a)
         return otherwise(a) if b is ... else otherwise(a, b)
 
     apply.__qualname__ = op.name
+    return apply
+
+
+def constant_first(op: Op, otherwise: Formula) -> Formula:
+    """`2 * x`, which Python hands to x with the operands swapped."""
+    forward, by_b = op.float_forward, op.float_partials[1]
+
+    def apply(b: Value, a: Any, /) -> Any:
+        try:
+            if isinstance(a, _NUMBER):
+                db = by_b(y := forward(a := float(a), b._data), a, b._data)
+                if type(y) is type(db) is float:
+                    return new_node(op, y, a, NO_GRADIENT, b, db)
+        except _OUT_OF_RANGE:
+            pass
+        return otherwise(a, b)
+
     return apply
 
 

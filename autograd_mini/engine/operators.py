@@ -6,7 +6,7 @@ from typing import Any
 
 from . import ops, value
 from .observer import tell
-from .op import TABLE, Formula, Op, binary
+from .op import TABLE, Formula, Op, binary, constant_first
 from .reals import REAL, show, to_float
 from .slots import number_of, operands_of, slopes_of
 from .value import Value
@@ -17,10 +17,6 @@ def _with_others(op: Op, a: Any, b: Any) -> Any:
     other = b if isinstance(a, Value) else a
     known = isinstance(other, (Value, REAL, list, tuple)) or hasattr(other, "__array__")
     return op.apply_carefully(a, b) if known else NotImplemented
-
-
-def _operator(op: Op, reflected: bool = False) -> Formula:
-    return binary(op, partial(_with_others, op), reflected)
 
 
 def _method(op: Op) -> Formula:
@@ -90,9 +86,10 @@ def complete_value() -> None:
     for op in ops.neg, ops.pos, ops.abs:
         members[f"__{op}__"] = op.new_apply()
     for op in ops.sub, ops.div, ops.floordiv, ops.mod, ops.pow, *ops.COMPARISONS:
-        members[f"__{'truediv' if op is ops.div else op}__"] = _operator(op)
-    for op in ops.add, ops.mul, ops.sub, ops.div, ops.floordiv, ops.mod, ops.pow:
-        members[f"__r{'truediv' if op is ops.div else op}__"] = _operator(op, reflected=True)
+        name, otherwise = "truediv" if op is ops.div else op.name, partial(_with_others, op)
+        members[f"__{name}__"] = binary(op, otherwise)
+        if op not in ops.COMPARISONS:
+            members[f"__r{name}__"] = constant_first(op, otherwise)
     for name, apply in LOGIC.items():
         members[f"__{name}__"] = apply
     members |= {f"__r{name}__": LOGIC[name] for name in ("and", "or", "xor")}

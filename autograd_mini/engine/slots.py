@@ -10,6 +10,7 @@ from typing import Any
 from .value import NO_GRADIENT, Value, new_node
 
 number_of = attrgetter("_data")
+_OTHER = {float, type(None)}  # what a slot may hold in place of a Value
 birth_of = attrgetter("_born")
 
 
@@ -57,9 +58,11 @@ def edges_of(node: Value) -> Iterable[tuple[Any, float]]:
 
 def leaves_under(order: list[Value]) -> list[Value]:
     """The leaves that these inner nodes read, with repeats."""
-    operands = [node._a for node in order] + [node._b for node in order]
-    operands += [x for node in order if node._many for x in node._many[0]]
-    return [x for x in operands if isinstance(x, Value) and x.op is None]
+    leaves = [x for node in order if type(x := node._a) not in _OTHER and x.op is None]
+    leaves += [x for node in order if type(x := node._b) not in _OTHER and x.op is None]
+    for many in [node._many[0] for node in order if node._many]:
+        leaves += [x for x in many if type(x) is not float and x.op is None]
+    return leaves
 
 
 def numbers_of(items: Iterable[Any]) -> list[float]:

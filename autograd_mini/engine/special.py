@@ -25,12 +25,12 @@ def digamma(x: float) -> float:
         if not x % 1 > 0:
             return math.nan
         reflection, x = math.pi / math.tan(math.pi * (x % 1 if x % 1 < 0.5 else -(-x % 1))), 1 - x
-    u, z = x * (x + 9.0), x + 9.5
-    pairs = 1.0 / u + 1.0 / (u + 8.0) + 1.0 / (u + 14.0) + 1.0 / (u + 18.0) + 1.0 / (u + 20.0)
+    u = x * (x + 9.0)  # the terms k and 9 − k have a common denominator
+    z = x + 9.5
+    pairs = 2.0 / u + 2.0 / (u + 8.0) + 2.0 / (u + 14.0) + 2.0 / (u + 18.0) + 2.0 / (u + 20.0)
     w = 1.0 / (z * z)
-    tail = 511 / 67584 + w * (-1414477 / 67092480 + w * (8191 / 98304))
-    tail = w * (1 / 24 + w * (-7 / 960 + w * (31 / 8064 + w * (-127 / 30720 + w * tail))))
-    return math.log(z) + tail - 2.0 * (pairs * (x + 4.5)) - reflection
+    tail = 31 / 8064 + w * (-127 / 30720 + w * (511 / 67584 - w * (1414477 / 67092480)))
+    return math.log(z) + w * (1 / 24 + w * (-7 / 960 + w * tail)) - pairs * (x + 4.5) - reflection
 
 
 # B(2k) / (2k)!, for the Euler-Maclaurin formula

@@ -65,6 +65,16 @@ class Value:
             return new_node(MUL, self._data * (c := float(other)), self, c, c, NO_GRADIENT)
         return with_others(MUL, self, other)
 
+    def __radd__(self, other: Any) -> Any:
+        if isinstance(other, _NUMBER):
+            return new_node(ADD, (c := float(other)) + self._data, c, NO_GRADIENT, self, 1.0)
+        return with_others(ADD, other, self)
+
+    def __rmul__(self, other: Any) -> Any:
+        if isinstance(other, _NUMBER):
+            return new_node(MUL, (c := float(other)) * self._data, c, NO_GRADIENT, self, c)
+        return with_others(MUL, other, self)
+
     def backward(self) -> None:
         """Add d(self)/d(leaf) to each leaf's `grad`, and set the `grad` of the nodes between."""
         propagate(self, sort([self]))
@@ -116,17 +126,17 @@ def sort(roots: Iterable[Value], given: Iterable[Value] = ()) -> list[Value]:
     found = list({root for root in roots if root.op is not None} - seen)
     seen.update(found)
     for node in found:  # which grows as we go: recursion would fail on a deep graph
-        a, b = node._a, node._b
-        if type(a) is Value and a.op is not None and a not in seen:
+        if type(a := node._a) is Value and a.op is not None and a not in seen:
             seen.add(a)
             found.append(a)
-        if type(b) is Value and b.op is not None and b not in seen:
+        if type(b := node._b) is Value and b.op is not None and b not in seen:
             seen.add(b)
             found.append(b)
         if node._many:
             found += (others := node._many[2] - seen)
             seen |= others
-    return sorted(found, key=attrgetter("_born"))  # a node is born after its operands
+    found.sort(key=attrgetter("_born"))  # a node is born after its operands
+    return found
 
 
 # Alone, this file makes do with these. In the library, operators.py puts in their place the rows

@@ -67,6 +67,8 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
         return np.ndarray.__getitem__(self, key if type(key) is int else _index(key))
 
     def __setitem__(self, key: Any, items: Any) -> None:
+        if type(key) is int and type(items) is Value and self.ndim == 1 and self.flags.writeable:
+            return np.ndarray.__setitem__(self, key, items)
         key, items = _index(key), objects(items, "the new elements")
         old = np.ndarray.__getitem__(self, key)
         if isinstance(old, Array):  # spread the numbers first, so that each gets a leaf of its own

@@ -42,8 +42,12 @@ def _holds_values(item: Any) -> bool:
 
 
 def _array_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
-    if method == "__call__" and any(map(is_pandas, inputs)) and not options:
-        return _labelled(ufunc, inputs)
+    if method == "__call__" and not options:
+        scalars = [float(x) if isinstance(x, float) else x for x in inputs]
+        if {Value, float}.issuperset(map(type, scalars)) and ufunc.__name__ in UFUNCS:
+            return UFUNCS[ufunc.__name__](*scalars)  # such as X[i, j] * w
+        if any(map(is_pandas, inputs)):
+            return _labelled(ufunc, inputs)
     if isinstance(self, Mask) and _needs_plain_bools(ufunc, method, inputs, options):
         inputs, options = _replace(Mask, np.asarray, (inputs, options))
         return getattr(ufunc, method)(*inputs, **options)

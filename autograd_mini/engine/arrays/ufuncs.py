@@ -12,7 +12,6 @@ import numpy as np
 from .. import ops
 from ..op import TABLE
 from ..operators import LOGIC
-from ..value import Value
 from .broadcasting import along, each_line, elementwise, matmul
 from .mask import Mask
 from .reading import objects
@@ -95,10 +94,6 @@ def run_ufunc(ufunc: Any, method: str, inputs: Sequence[Any], **options: Any) ->
     """`getattr(ufunc, method)(*inputs, **options)`, on Values."""
     name = ufunc.__name__
     function = matmul if name == "matmul" else UFUNCS.get(name)
-    if function and method == "__call__" and not options and name != "matmul":
-        scalars = [float(x) if isinstance(x, float) else x for x in inputs]
-        if {Value, float}.issuperset(map(type, scalars)):  # such as X[i, j] * w
-            return function(*scalars)
     (out, *_), axis = options.pop("out", [None]), options.pop("axis", 0)
     keepdims = options.pop("keepdims", False)
     gives_truths = name in TESTS or keeps_bools(ufunc, method, inputs)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from ..arrays.reading import is_pandas, line_of
 from ..value import Value
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """One array of a nest, or one number. `labels` are its axes, if it came from pandas."""
 
     shape: tuple[int, ...]
@@ -82,10 +81,10 @@ def flatten(nest: Any, name: str) -> tuple[list[Any], Layout]:
     """The Values and floats in `nest`, and its layout. Lists that make one array count as one."""
     if type(nest) in (Value, float):
         return [nest], Block(())
-    if isinstance(nest, Mapping):
-        return flatten_parts(nest, name)
     if (line := line_of(nest)) is not None:
         return line, Block((len(line),))
+    if isinstance(nest, Mapping):
+        return flatten_parts(nest, name)
     if isinstance(nest, list | tuple):
         items, branch = flatten_parts(nest, name)
         shapes = {part.shape if isinstance(part, Block) else None for part in branch.parts}

@@ -5,18 +5,18 @@ from typing import Any
 
 from ..arrays import result
 from ..foreign import explain
-from ..graph import reads_older
 from ..guards import variables
 from ..reals import show, to_count
-from ..slots import numbers_of
-from ..value import Value, clock, sort
+from ..slots import birth_of, numbers_of
+from ..value import Value, clock
 from .forward import push_forward, push_forward_as_values
 from .gradients import derivatives, jacobian_as_values
-from .jacobians import hessian_of, jacobian_of, private_gradient
+from .jacobians import PrivateGraph, hessian_of, jacobian_of
 from .nests import Block, Layout, flatten, flatten_parts, rebuild
 
 Function = Callable[..., Any]
 Argnum = int | tuple[int, ...]
+_NUMBER = Block(())
 MAX_ENTRIES = 10**8  # of a Jacobian or Hessian: 800 MB
 
 
@@ -85,11 +85,11 @@ class _Call:
         finally:
             variables.reset(token)
         self.inputs, (self.ys, self.outputs) = inputs, flatten(output, "the result of f")
-        roots = [y for y in self.ys if type(y) is not float]
-        given_values = not {float}.issuperset(map(type, point))
-        self.order = [] if given_values else sort(roots)
-        self.is_private = not given_values and not reads_older(roots, self.order, start)
-        self.as_values = not self.is_private and not detach
+        self.graph = None  # unless the results depend on no Value from before this call
+        if {float}.issuperset(map(type, point)):
+            graph = PrivateGraph([y for y in self.ys if type(y) is not float])
+            self.graph = graph if min(map(birth_of, graph.leaves), default=start) >= start else None
+        self.as_values = self.graph is None and not detach
 
     def scalar(self, name: str) -> Any:
         if len(self.ys) != 1:
@@ -104,12 +104,8 @@ class _Call:
 def _grad(call: _Call) -> Any:
     y = call.scalar("grad")
     if call.as_values:
-        gradient: Any = derivatives(y, call.xs, given=call.xs)
-    elif call.is_private and type(y) is not float:
-        gradient = private_gradient(y, call.xs, call.order)
-    else:
-        gradient = jacobian_of([y], call.xs)[0].tolist()
-    return call.inputs.build(lambda block, span: result(gradient[span], block.shape))
+        return _blocks(derivatives(y, call.xs, given=call.xs), _NUMBER, call.inputs)
+    return _blocks(jacobian_of([y], call.xs, call.graph), _NUMBER, call.inputs)
 
 
 def _value_and_grad(call: _Call) -> Any:
@@ -119,15 +115,16 @@ def _value_and_grad(call: _Call) -> Any:
 
 def _jacobian(call: _Call) -> Any:
     _check_size(len(call.ys), len(call.xs))
-    matrix = (jacobian_as_values if call.as_values else jacobian_of)(call.ys, call.xs)
-    return _blocks(matrix, call.outputs, call.inputs)
+    if call.as_values:
+        return _blocks(jacobian_as_values(call.ys, call.xs), call.outputs, call.inputs)
+    return _blocks(jacobian_of(call.ys, call.xs, call.graph), call.outputs, call.inputs)
 
 
 def _hessian(call: _Call) -> Any:
     y, xs = call.scalar("hessian"), call.xs
     if call.as_values:
         return _blocks(jacobian_as_values(derivatives(y, xs, xs), xs), call.inputs, call.inputs)
-    return _blocks(hessian_of(y, xs), call.inputs, call.inputs)
+    return _blocks(hessian_of(y, xs, call.graph), call.inputs, call.inputs)
 
 
 def _blocks(entries: Any, rows: Layout, columns: Layout) -> Any:
