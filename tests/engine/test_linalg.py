@@ -38,8 +38,9 @@ def test_a_singular_matrix_has_numpys_error_or_its_cofactors():
     for f in inv, lambda A: solve(A, [1, 2, 3]):
         with pytest.raises(LinAlgError, match="Singular"):
             f(ag.array(singular))
-    with pytest.raises(LinAlgError, match="positive definite"):
-        cholesky(ag.array([[1, 2], [2, 1]]))
+    for matrix in [[1, 2], [2, 1]], np.ones((2, 2)):
+        with pytest.raises(LinAlgError, match="positive definite"):
+            cholesky(ag.array(matrix))
     with pytest.raises(LinAlgError, match="square"):
         det(ag.array([[1, 2]]))
     assert ag.array(slogdet(ag.array(singular))).data.tolist() == [0, -np.inf]

@@ -111,3 +111,9 @@ def test_a_series_as_the_argument():
     value, slopes = ag.value_and_grad(lambda s: s.std() + s["c"])(pd.Series([1, 2, 4], list("abc")))
     assert value == pytest.approx(4 + np.sqrt(7 / 3))
     np.testing.assert_allclose(slopes, np.array([-4, -1, 5]) / 6 / np.sqrt(7 / 3) + [0, 0, 1])
+
+
+def test_labels_decide_what_meets_what():
+    assert ag.jvp(lambda s: s[3], X, pd.Series([0, 0, 0, 5.0])) == (1, 5)
+    with pytest.raises(ValueError, match="not aligned"):
+        (ag.Value(1) * X) @ X.set_axis([3, 0, 2, 9])

@@ -108,6 +108,7 @@ def test_forward_mode_nests_and_keeps_to_the_chosen_branch():
     assert ag.jvp(grad(f), -2, 1) == (12, -12)
     value, change = ag.jvp(lambda p: [p["a"] * p["b"], 1], {"a": 2, "b": 3}, {"b": 0, "a": 1})
     assert (value.tolist(), change.tolist()) == ([6, 1], [3, 0])
+    assert ag.jvp(lambda x: ag.sqrt(x[0]) + x[1], [0, 1], [0, 1]) == (1, 1)
     with pytest.raises(ValueError, match=r"v has shape \(1,\)"):
         ag.jvp(np.sum, [1, 2], [1])
 
@@ -136,7 +137,7 @@ def test_a_hessian_reads_no_moved_weight_and_spreads_no_nan():
 
     with pytest.raises(ValueError, match="forward pass again"):
         ag.hessian(moving, detach=True)(1)
-    for odd in lambda a: ag.sqrt(a * a), lambda a: a**1.5, lambda a: math.inf * a * a:
+    for odd in lambda a: ag.sqrt(a * a), lambda a: a**1.5, lambda a: math.inf * (a * a):
         found = ag.hessian(lambda x, odd=odd: odd(x[0]) + x[1] ** 3)([0, 2])
         assert not np.isfinite(found[0, 0]) and found[1].tolist() == [0, 12]
 
@@ -146,6 +147,13 @@ def test_an_absurd_matrix_is_refused_before_f_runs():
         ag.hessian(pytest.fail)(np.zeros(10**5))
     with pytest.raises(ValueError, match="limit"):
         ag.jacobian(lambda x: x)(np.zeros(10**4 + 1))
+
+
+def test_a_derivative_stays_put_when_the_weight_moves():
+    w, x = Value(3), Value(2)
+    slope = ag.gradients(w * x, x)
+    w.data = 5
+    assert slope.data == 3
 
 
 def test_gradients_by_inner_nodes():

@@ -172,6 +172,8 @@ def test_threads_that_share_part_of_a_graph():
     for _ in range(300):
         shared = shared * 1 + w
 
+    w.grad = 7.0
+
     def work(k):
         return [ag.grad(lambda x: x * shared * shared, detach=True)(k) for _ in range(20)]
 
@@ -180,6 +182,7 @@ def test_threads_that_share_part_of_a_graph():
     try:
         with ThreadPoolExecutor(4) as pool:
             assert list(pool.map(work, range(4))) == [[301**2] * 20] * 4
+        assert w.grad == 7
     finally:
         sys.setswitchinterval(interval)
 

@@ -148,3 +148,24 @@ def test_digits_by_single_observation_sgd():
     assert np.mean(net.predict(X[test] / 16) == y[test]) >= 0.95
     p = net.predict_proba(X[:1] / 16)[0]
     assert net.log_likelihood(X[0] / 16, 3).data == pytest.approx(np.log(p[3]))
+
+
+def test_a_report_is_true_only_if_it_passed_and_every_derivative_is_used():
+    net, x, t = ag.SquaredErrorNetwork([2, 2, 1], rng=0), [0.5, -1], [1]
+    assert ag.verify(net, x, t)
+    for wrong in np.cos, {ag.sigmoid: np.cos}:
+        assert not ag.verify(net, x, t, derivative=wrong)
+    for other, derivative in [
+        (ag.SigmoidSoftmaxNetwork([2, 2, 2]), np.cos),
+        (ag.SquaredErrorNetwork([2, 2, 1], ag.tanh), np.cos),
+        (net, {ag.tanh: np.cos}),
+        (net, 0.5),
+    ]:
+        with pytest.raises(ValueError, match="derivative"):
+            ag.verify(other, x, t, derivative=derivative)
+
+
+def test_probabilities_of_huge_logits():
+    net = ag.SigmoidSoftmaxNetwork([1, 2])
+    net.V, net.a = 0, [1000, 1000 + np.log(3)]
+    np.testing.assert_allclose(net.predict_proba([0]), [[0.25, 0.75]])

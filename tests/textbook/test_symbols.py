@@ -38,7 +38,7 @@ def test_both_networks_are_proved(kind, sizes):
     net = kind(sizes)
     proof = ag.prove(net)
     proved = {str(identity.symbol) for identity in proof.identities}
-    assert proof.ok and sum(name.startswith(("dE_d", "dl_d")) for name in proved) == len(
+    assert proof and sum(name.startswith(("dE_d", "dl_d")) for name in proved) == len(
         net.parameters()
     )
     assert {f"{layer.error}[0]" for layer in net.notation} <= proved
@@ -61,7 +61,7 @@ def test_both_networks_are_proved(kind, sizes):
 def test_a_wrong_op_rule_is_not_proved(kind, op, field, wrong, monkeypatch):
     monkeypatch.setattr(op, field, wrong)
     proof = ag.prove(kind([2, 2, 2]))
-    assert not proof.ok and "NOT proved" in str(proof)
+    assert not proof and "NOT proved" in str(proof)
 
 
 @pytest.mark.parametrize("kind", [ag.SquaredErrorNetwork, ag.SigmoidSoftmaxNetwork])
