@@ -42,12 +42,14 @@ def main() -> None:
     print("\n3. Pictures\n")
     E = squared.loss(x, t)
     E.backward()
-    small = ag.SquaredErrorNetwork([2, 2, 1], bias=False, rng=0)
+    a, w = ag.Value(2, "x"), ag.Value(0.5, "w")
     for path in (
         ag.draw(E).save(out / "graph.svg"),
         ag.draw_network(squared, x, t).save(out / "squared_error_network.svg"),
         ag.draw_network(softmax, x, t).save(out / "sigmoid_softmax_network.svg"),
-        ag.walkthrough(small.loss(x, [1.0])).save(out / "walkthrough.html"),
+        ag.walkthrough((1 - ag.tanh(w * a)) ** 2).save(out / "walkthrough.html"),
+        ag.walkthrough_network(squared, x, t, lr=0.5).save(out / "squared_error_lesson.html"),
+        ag.walkthrough_network(softmax, x, t, lr=0.5).save(out / "sigmoid_softmax_lesson.html"),
     ):
         print(f"wrote {path.resolve()}")
     sys.exit(not all(check.ok for check in checks))

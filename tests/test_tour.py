@@ -12,6 +12,6 @@ def test_the_tour(tmp_path):
     written = [Path(path) for path in re.findall("wrote (.*)", done.stdout)]
     assert (
         sorted(written) == sorted((tmp_path / "new/folder").resolve().iterdir())
-        and len(written) == 4
+        and len(written) == 6
     )
     assert "cannot make the folder" in python("-m", "autograd_mini", "--out", written[0]).stderr

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 from ..engine import ops
 from ..engine.value import Value
+from .idioms import identity, input_name, is_net_input
 from .neurons import Neuron
-from .words import Names, caption, plural, stem, symbol
+from .rules import caption, is_in_caption, symbol
+from .words import Names, plural, stem
 
 # Layout takes seconds by these, and cannot be interrupted. An edge counts once for each column
 # that it crosses, so a weight that every step of a long loop uses is costly.
@@ -20,6 +22,7 @@ class Edge(NamedTuple):
     slope: float | None = None  # None where the edge stands for many
     position: int = 0  # among the operands, or among a neuron's weights
     mark: str = ""  # which operand it is, where the names do not tell
+    role: str = ""  # the slope's own name
 
 
 @dataclass(eq=False)
@@ -32,6 +35,7 @@ class Box:
     edges: list[Edge] = field(default_factory=list)
     note: str = ""
     neuron: Neuron | None = None
+    weights: list[Value] = field(default_factory=list)  # of a layer
 
 
 class TooLarge(ValueError):
@@ -42,25 +46,24 @@ def _constant(x: float, kind: str = "constant") -> Box:
     return Box(kind, "", "", [Value(x)], [])
 
 
-def _identity(items: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple([x if type(x) is float else id(x) for x in items])
-
-
 def _scalar(node: Value, names: Names, source: Callable[[Any, Any], Box | None]) -> Box:
     """`source(operand, key)` gives an operand's box, or None; constants with one key share one."""
     if node.op is None:
         kind = "parameter" if names.is_parameter(node) else "input"
         return Box(kind, names(node), "", [node], [node])
     operands, (text, marks) = node.operands, caption(node, names)
-    layer = _identity(ops.halves(operands)[1]) if node.op is ops.dot else None
-    last = operands[-1]
-    if type(last) is float and (node.op is ops.pow or (layer and last == 1)):
-        operands = operands[:-1]  # an exponent, or the 1 that a bias is multiplied by
-    edges = [
-        Edge(box, slope, i, marks.get(i, ""))
-        for i, (x, slope) in enumerate(zip(operands, node.slopes))
-        if (box := source(x, layer and (layer, i)))
-    ]
+    layer = identity(ops.halves(operands)[1]) if node.op is ops.dot else None
+    edges = []
+    for i, (x, slope, role) in enumerate(zip(operands, node.slopes, names.roles_of(node))):
+        if not is_in_caption(node, i, names) and (box := source(x, layer and (layer, i))):
+            if type(x) is float:
+                is_input = is_net_input(node)
+                box.name = (
+                    input_name(node, i - len(operands) // 2)
+                    if is_input
+                    else names.targets.get(node, "")
+                )
+            edges.append(Edge(box, slope, i, marks.get(i, ""), role))
     return Box("result", names(node), text, [node], [node], edges)
 
 
@@ -101,12 +104,16 @@ def boxes(
             return box_of.get(x) or add(x, _scalar(x, names, source))
         return box_of.get(key) or add(key or object(), _constant(x, "input" if key else "constant"))
 
-    def layer_sources(inputs: tuple[Any, ...]) -> list[Edge]:
+    def layer_sources(neuron: Neuron) -> list[Edge]:
+        inputs = neuron.inputs
         loose = [x for x in inputs if type(x) is float or (x.op is None and x not in box_of)]
         if len(loose) > 1:
             shown = [Value(x) if type(x) is float else x for x in loose]
             note = plural(len(loose), "input")
-            bundle = add(shown[0], Box("input", stem(names(shown[0])), "", shown, shown, [], note))
+            name = stem(names(shown[0])) or (
+                input_name(neuron.net) if is_net_input(neuron.net) else ""
+            )
+            bundle = add(shown[0], Box("input", name, "", shown, shown, [], note))
             box_of.update(dict.fromkeys(shown, bundle))
             inputs = (shown[0], *(x for x in inputs if type(x) is not float))
         return [Edge(box) for box in dict.fromkeys(map(source, inputs))]
@@ -115,22 +122,24 @@ def boxes(
     for node in order:
         if neuron := neurons.get(node):
             op = "Σ w·x" if node is neuron.net else f"{symbol(node.op)}(Σ w·x)"
-            layer = _identity(neuron.inputs)
+            layer = identity(neuron.inputs)
             if by_layer and layer in box_of:
                 box = box_of[node] = box_of[layer]
                 box.shown.append(node)
                 box.name, box.note = stem(box.name), plural(len(box.shown), "unit")
                 box.op = op if box.op == op else "mixed"
             elif by_layer:
-                box = Box(
-                    "result", names(node), op, [node], [], layer_sources(neuron.inputs), "1 unit"
-                )
+                box = Box("result", names(node), op, [node], [], layer_sources(neuron), "1 unit")
                 box_of[layer] = add(node, box)
             else:
                 pairs = enumerate(zip(neuron.inputs, neuron.weights))
                 links = [Edge(source(x, (layer, i)), w.data, i) for i, (x, w) in pairs]
+                for edge in links if is_net_input(neuron.net) else ():
+                    if not edge.source.nodes:
+                        edge.source.name = input_name(neuron.net, edge.position)
                 box = add(node, Box("result", names(node), op, [node], [], links, "", neuron))
             box.nodes += [*neuron.parts, *neuron.weights]
+            box.weights += neuron.weights if by_layer else ()
             if kept:
                 box.edges += [
                     Edge(kept[w], None, i) for i, w in enumerate(neuron.weights) if w in kept

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.reals import Printable
 from .layout import in_graphviz
 
 INK, MUTED, LINE, FAINT = "#1d2433", "#5b6578", "#8a94a6", "#d5d9e0"
@@ -93,7 +94,7 @@ def checked_path(path: str | os.PathLike[str], endings: tuple[str, ...]) -> Path
 
 
 @dataclass(frozen=True, repr=False)
-class Drawing:
+class Drawing(Printable):
     """A picture. `graph` is a `graphviz.Digraph`; changes to it show in what is saved."""
 
     graph: Any

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,13 @@ from .canvas import (
     tint,
 )
 from .folding import LEVELS, WIDEST, fold
-from .words import Names, number, root
+from .formula import label, with_labels
+from .neurons import Neuron
+from .rules import logit_gradient
+from .scene import graphviz_html
+from .words import Names, listing, number, root, stem
 
+_MOST_LISTED = 4  # numbers in a box; more are given as a range
 _LOOKS = {
     "input": {"style": "filled", "fillcolor": "#f1f3f6", "color": LINE},
     "parameter": {
@@ -74,7 +80,8 @@ def draw(
         raise ValueError(f"level must be 'auto' or one of {LEVELS}, not {level!r}")
     if direction not in (None, "LR", "TB", "RL", "BT"):
         raise ValueError(f"direction must be 'LR', 'TB', 'RL' or 'BT', not {direction!r}")
-    order, named, lit = topological_order(*roots), Names(names), set(highlight)
+    order, lit = topological_order(*roots), set(highlight)
+    named = Names(names, order)
     painter = _Painter(roots, named, to_count(precision, "precision"), lit)
     if around is None:
         faults = [culprit(x) for x in roots if not math.isfinite(x.data)]
@@ -87,6 +94,22 @@ def draw(
         raise ValueError("around must be a node of this graph")
     is_deep = -min(columns(found).values()) >= WIDEST
     return painter.paint(found, set(roots), direction or ("TB" if is_deep else "LR"))
+
+
+def _layers(found: list[Box]) -> list[list[Box]]:
+    """The neurons that share their inputs, and those inputs if they are leaves."""
+    layers: dict[tuple[Box, ...], list[Box]] = {}
+    for box in found:
+        if box.neuron:
+            sources = tuple(dict.fromkeys(e.source for e in box.edges if e.slope is not None))
+            layers.setdefault(sources, []).append(box)
+    inputs = [list(sources) for sources in layers if not any(box.edges for box in sources)]
+    return [column for column in (*layers.values(), *inputs[:1]) if len(column) > 1]
+
+
+def _typeset(text: str, names: Collection[str] = ()) -> str:
+    """A name, or a caption that holds `names`, as markup."""
+    return graphviz_html(with_labels(text, names) if names else [label(text)])
 
 
 class _Painter:
@@ -110,16 +133,18 @@ class _Painter:
         )
         graph.node_attr |= {"shape": "box", "margin": "0.06", "width": "0.3"}
         graph.edge_attr |= {"arrowsize": "0.7"}
-        self.largest = largest_finite(g for box in found for g in self.grads(box.shown))
+        self.largest = largest_finite(
+            g for box in found for g in self.grads(box.shown + box.weights)
+        )
         ids, lines = {box: f"n{i}" for i, box in enumerate(found)}, []
         for box in found:
-            label, line = self.label(box)
+            contents, line = self.contents(box, is_flat=direction in ("TB", "BT"))
             look = _LOOKS[box.kind] | {"penwidth": "1.1" if roots.isdisjoint(box.shown) else "2.4"}
             if not all(map(math.isfinite, data_of(box.shown))):
                 look |= {"color": ALARM, "penwidth": "3"}
             if self.is_dim(box):
                 look |= {"color": FAINT, "fillcolor": "white"}
-            graph.node(ids[box], label, **look)
+            graph.node(ids[box], contents, **look)
             lines += [line] if box.kind != "constant" else []
             bundles = {}  # several edges from a box of many nodes are drawn as one
             for i, edge in enumerate(box.edges):
@@ -131,58 +156,104 @@ class _Painter:
                     ports = {"tailport": "e", "headport": f"w{edge.position}:w"}
                     look |= ports | {"label": "", "minlen": "3"}
                 graph.edge(ids[edge.source], ids[box], **look)
+        for column in _layers(found):  # keep each layer's units in their order
+            with graph.subgraph(graph_attr={"rank": "same"}) as same_rank:
+                for a, b in pairwise(column):
+                    same_rank.edge(ids[a], ids[b], style="invis")
         graph.attr(label=self.legend(found), labelloc="b")
         return Drawing(graph, "\n".join(lines))
+
+    def figure(
+        self, numbers: list[float], dim: bool, prefix: str, is_grad: bool
+    ) -> tuple[str, str]:
+        """A few numbers, or the range of many, as text and as a table cell."""
+        extreme = max(numbers, key=lambda x: math.inf if math.isnan(x) else abs(x))
+        if len(numbers) <= _MOST_LISTED:
+            text = prefix + ", ".join(number(x, self.precision) for x in numbers)
+        else:
+            ends = [extreme] if math.isnan(extreme) else [min(numbers), max(numbers)]
+            text = prefix + " … ".join(dict.fromkeys(number(x, self.precision) for x in ends))
+        if not math.isfinite(extreme):
+            return text, cell(text, "white", bgcolor=ALARM)
+        fill = None
+        if is_grad and extreme and not dim:
+            fill = FAINT if min(numbers) < 0 < max(numbers) else tint(extreme, self.largest, 0.1)
+        return text, cell(
+            f" {text} " if len(numbers) > 1 else text, LINE if dim else INK, bgcolor=fill
+        )
 
     def figures(
         self, nodes: list[Value], dim: bool, prefix: str = "grad "
     ) -> list[tuple[str, str]]:
-        """The nodes' values and then their gradients, each as text and as a table cell."""
-        found = []
-        for is_grad, numbers in enumerate([data_of(nodes), self.grads(nodes)]):
-            if numbers:
-                extreme = max(numbers, key=lambda x: math.inf if math.isnan(x) else abs(x))
-                ends = [extreme] if math.isnan(extreme) else [min(numbers), max(numbers)]
-                text = prefix * is_grad + " … ".join(
-                    dict.fromkeys(number(x, self.precision) for x in ends)
-                )
-                fill = tint(extreme, self.largest, 0.1) if is_grad and extreme and not dim else None
-                if math.isfinite(extreme):
-                    found.append((text, cell(text, LINE if dim else INK, bgcolor=fill)))
-                else:
-                    found.append((text, cell(text, "white", bgcolor=ALARM)))
-        return found
+        """The nodes' values, and then their gradients."""
+        both = (data_of(nodes), "", False), (self.grads(nodes), prefix, True)
+        return [self.figure(xs, dim, lead, is_grad) for xs, lead, is_grad in both if xs]
 
-    def label(self, box: Box) -> tuple[str, str]:
-        """The box's contents, as a Graphviz table and as a line of text."""
+    def weight_row(self, name: str, nodes: list[Value], dim: bool, prefix: str, port: str) -> str:
+        fill = _LOOKS["parameter"]["fillcolor"] if nodes[0].op is None and not dim else None
+        first = cell(_typeset(name), LINE if dim else INK, align="left", bgcolor=fill, port=port)
+        return first + "".join(each for _, each in self.figures(nodes, dim, prefix))
+
+    def neuron_rows(self, neuron: Neuron, dim: bool) -> list[str]:
+        headings = [" ", "value", "grad"][: 2 + self.has_grads]
+        rows = [
+            "".join(cell(h, LINE if dim else MUTED, 13, width=66 * (h != " ")) for h in headings)
+        ]
+        fields = [
+            (self.names(w) or "wb"[i >= len(neuron.inputs)], w)
+            for i, w in enumerate(neuron.weights)
+        ]
+        fields += [("net", neuron.net)] * (neuron.net is not neuron.output)
+        fields += [("out", neuron.output)]
+        return rows + [
+            self.weight_row(name, [x], dim, "", f"w{i}") for i, (name, x) in enumerate(fields)
+        ]
+
+    def contents(self, box: Box, is_flat: bool) -> tuple[str, str]:
+        """What a box holds, as a Graphviz table and as a line of text.
+
+        A flat box has its numbers beside its title, which keeps a deep graph short.
+        """
         dim = self.is_dim(box)
         ink, muted = (LINE, LINE) if dim else (INK, MUTED)
-        span = 2 + self.has_grads if box.neuron else None
-        title = [f"<b>{markup(box.name)}</b>"] if box.name else []
-        title += [f'<font color="{muted}">{markup(box.op)}</font>'] if box.op else []
-        rows = [cell("  ".join(title), ink, colspan=span)] if title else []
-        rows += [cell(markup(box.note), muted, 13)] if box.note else []
+        title = [f"<b>{_typeset(box.name)}</b>"] if box.name else []
+        if box.op:
+            known = [edge.source.name for edge in box.edges[:3] if edge.source.name]
+            title.append(f'<font color="{muted}">{_typeset(box.op, known)}</font>')
+        title += [f'<font color="{muted}">{markup(box.note)}</font>'] * bool(box.note and is_flat)
+        is_table = bool(box.neuron or box.weights)
+        span = 2 + self.has_grads if is_table else None
         figures = self.figures(box.shown, dim)
+        cells = [each for _, each in figures]
         facts = [box.note] * bool(box.note) + [text for text, _ in figures]
-        if neuron := box.neuron:
-            headings = [" ", "value", "grad"][:span]
-            rows.append("".join(cell(h, muted, 13, width=66 * (h != " ")) for h in headings))
-            fields = [
-                (self.names(w) or "wb"[i >= len(neuron.inputs)], w)
-                for i, w in enumerate(neuron.weights)
-            ]
-            fields += [("net", neuron.net)] * (neuron.net is not neuron.output) + [
-                ("out", neuron.output)
-            ]
-            for i, (name, node) in enumerate(fields):
-                fill = _LOOKS["parameter"]["fillcolor"] if node.op is None and not dim else None
-                first = cell(markup(name), ink, align="left", bgcolor=fill, port=f"w{i}")
-                rows.append(first + "".join(each for _, each in self.figures([node], dim, "")))
+
+        heading = [cell("  ".join(title), ink, colspan=span)] if title else []
+        heading += [cell(markup(box.note), muted, 13, colspan=span)] * bool(
+            box.note and not is_flat
+        )
+        if box.neuron:
+            rows = heading + self.neuron_rows(box.neuron, dim)
+        elif is_flat:
+            rows = ["".join([cell("  ".join([*title, " "]), ink)] * bool(title) + cells)]
         else:
-            rows += [each for _, each in figures]
-        if any(map(is_stale, box.nodes)):
-            facts.append("operand changed since")
-            rows.append(cell(f"<b>{facts[-1]}</b>", ALARM, 13, colspan=span))
+            rows = heading + (
+                [cell("out", ink, align="left") + "".join(cells)] if is_table else cells
+            )
+        if box.weights:
+            stems = dict.fromkeys(stem(self.names(w)) or "weights" for w in box.weights)
+            rows.append(
+                self.weight_row(name := listing(list(stems), 2), box.weights, dim, "grad ", "w")
+            )
+            facts.append(
+                f"{name}: " + ", ".join(text for text, _ in self.figures(box.weights, dim))
+            )
+
+        notes = [("operand changed since", ALARM)] if any(map(is_stale, box.nodes)) else []
+        if box.shown and (normaliser := self.names.logits.get(box.shown[0])) is not None:
+            notes += [(f"grad: {logit_gradient(g)}", ink) for g in self.grads([normaliser])]
+        for note, colour in notes:
+            facts.append(note)
+            rows.append(cell(f"<b>{note}</b>", colour, 13, colspan=3 if is_flat else span))
         return table(rows, 2), f"{f'{box.name} {box.op}'.strip() or box.kind}: {', '.join(facts)}"
 
     def edge_look(self, edge: Edge, box: Box) -> dict[str, str]:
@@ -195,6 +266,7 @@ class _Painter:
             if edge.slope is NO_GRADIENT
             else f"{edge.mark} {number(edge.slope, self.precision)}"
         )
+        text = f"{_typeset(edge.role)} ={text}" if edge.role else text
         if text:
             look["label"] = table([cell(text.strip(), LINE if dim else INK, 13)])
         if edge.slope is NO_GRADIENT:
@@ -217,5 +289,6 @@ class _Painter:
         ]
         if self.has_grads:
             keys += [("grad &gt; 0", tint(1, 1)), ("grad &lt; 0", tint(-1, 1))]
+            keys += [("both signs", FAINT)] * any(len(box.shown + box.weights) > 1 for box in found)
         labelled = any(edge.slope is not None for box in found for edge in box.edges)
         return legend(keys, "on edges: local derivatives" if labelled else " ")

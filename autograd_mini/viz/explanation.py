@@ -5,14 +5,15 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..engine.graph import adjoints, topological_order
-from ..engine.reals import NO_GRADIENT, to_count
+from ..engine.reals import NO_GRADIENT, Printable, to_count
 from ..engine.value import Value
 from .canvas import Drawing, printable
 from .drawing import draw
+from .formula import Symbol, label
+from .rules import uses
 from .words import Names, number, plural, root
 
 _LONGEST = 8  # steps of a path that are written out
@@ -24,10 +25,31 @@ class Path(NamedTuple):
     nodes: list[Value]
     slopes: list[float]
     product: float
+    positions: list[int]  # of each node among the operands of the next
+
+
+class _Trail(NamedTuple):
+    """A path by its last step, so that making it longer copies nothing."""
+
+    product: float
+    node: Value
+    position: int
+    earlier: "_Trail | None"
+
+    def size(self) -> float:
+        return math.inf if math.isnan(self.product) else abs(self.product)
+
+    def path(self) -> Path:
+        trails = [self]
+        while trails[-1].earlier:
+            trails.append(trails[-1].earlier)
+        first, *rest = reversed(trails)
+        nodes, positions = [first.node, *(t.node for t in rest)], [t.position for t in rest]
+        return Path(nodes, [t.node.slopes[t.position] for t in rest], self.product, positions)
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(Printable):
     """The largest `paths`, the `count` of all paths, and their exact `total`: the gradient."""
 
     y: Value
@@ -40,12 +62,16 @@ class Explanation:
     def draw(self, **options: Any) -> Drawing:
         """The graph with these paths lit. It takes the options of `ag.draw`."""
         lit = [self.wrt, self.y, *(node for path in self.paths for node in path.nodes)]
-        return draw(self.y, self.names, highlight=lit, **options)
+        name = self._names()
+        return draw(
+            self.y, {**{name[x]: x for x in lit}, **(self.names or {})}, highlight=lit, **options
+        )
 
     def _names(self) -> dict[Value, str]:
-        named = Names(self.names)
-        nodes = {node for path in self.paths for node in path.nodes}
-        return {x: named(x) or str(x.op or "input") for x in (*nodes, self.y, self.wrt)}
+        """As the walkthrough has them."""
+        order = topological_order(self.y)
+        named = Names(self.names, order)
+        return {self.wrt: named(self.wrt) or "input"} | named.invent(order)
 
     def _summary(self) -> str:
         if not self.count:
@@ -61,7 +87,8 @@ class Explanation:
         name = self._names()
         lines = [f"∂{name[self.y]}/∂{name[self.wrt]} = {number(self.total, 6)}: {self._summary()}"]
         for path in self.paths:
-            route = " → ".join(_elided([name[node] for node in path.nodes], "…"))
+            stops = [name[x] + use for x, use in zip(path.nodes, [*_uses(path), ""])]
+            route = " → ".join(_elided(stops, "…"))
             factors = " × ".join(_elided(list(map(number, path.slopes)), "…")) or "1"
             lines.append(f"  {route}:  {factors} = {number(path.product)}")
         return "\n".join(lines)
@@ -69,15 +96,15 @@ class Explanation:
     @property
     def latex(self) -> str:
         """The chain rule along each path, as LaTeX for math mode."""
-        name = {node: _text(text) for node, text in self._names().items()}
+        name = self._names()
 
-        def partial(a: Value, b: Value) -> str:
-            return rf"\dfrac{{\partial {name[b]}}}{{\partial {name[a]}}}"
+        def partial(a: Value, b: Value, use: str = "") -> str:
+            return rf"\dfrac{{\partial {_name(name[b])}}}{{\partial {_name(name[a])}}}{_text(use)}"
 
         rows = []
         for path in self.paths:
             chain = r"\,".join(
-                _elided([partial(*pair) for pair in pairwise(path.nodes)], r"\cdots")
+                _elided(list(map(partial, path.nodes, path.nodes[1:], _uses(path))), r"\cdots")
             )
             factors = r" \times ".join(_elided(list(map(_number, path.slopes)), r"\cdots"))
             rows.append(f"{chain or 1} &= {factors or 1} = {_number(path.product)}")
@@ -87,6 +114,17 @@ class Explanation:
 
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self.latex}$"
+
+
+def _uses(path: Path) -> list[str]:
+    return [uses(node)[i] for node, i in zip(path.nodes[1:], path.positions)]
+
+
+def _name(name: str) -> str:
+    if not isinstance(symbol := label(name), Symbol) or not symbol.base.isascii():
+        return _text(name)
+    base, sub = symbol.base if symbol.italic else _text(symbol.base), symbol.sub.replace("′", "'")
+    return base + f"_{{{sub}}}" * bool(sub) + f"^{{{symbol.sup}}}" * bool(symbol.sup)
 
 
 def _elided(items: list[str], dots: str) -> list[str]:
@@ -119,29 +157,23 @@ def explain(
     >>> y = h * h + h
     >>> ag.explain(y, x, names=locals())
     ∂y/∂x = 39: the sum over 3 paths
-      x → h → mul → y:  3 × 6 × 1 = 18
-      x → h → mul → y:  3 × 6 × 1 = 18
+      x → h (first factor) → v1 → y:  3 × 6 × 1 = 18
+      x → h (second factor) → v1 → y:  3 × 6 × 1 = 18
       x → h → y:  3 × 1 = 3
     """
     y, wrt, limit = root(y), root(wrt), to_count(limit, "limit")
-    # For each node: how many paths reach it, and the largest as (product, node, slope, the rest).
-    counts, best = {wrt: 1}, {wrt: [(1.0, wrt, 1.0, None)]}
+    counts, best = {wrt: 1}, {wrt: [_Trail(1.0, wrt, 0, None)]}  # of the paths to each node
     for node in topological_order(y, given=[wrt]):
-        steps = [
-            (x, s) for x, s in zip(node.operands, node.slopes) if s is not NO_GRADIENT and x in best
+        edges = [
+            (i, x, slope)
+            for i, (x, slope) in enumerate(zip(node.operands, node.slopes))
+            if slope is not NO_GRADIENT and x in best
         ]
-        if steps and node is not wrt:
-            counts[node] = sum(counts[x] for x, _ in steps)
-            longer: Any = [(path[0] * s, node, s, path) for x, s in steps for path in best[x]]
-            best[node] = heapq.nlargest(
-                limit, longer, key=lambda p: abs(p[0]) if p[0] == p[0] else math.inf
-            )
-    paths = []
-    for link in best.get(y, []):
-        links: list[Any] = [link]
-        while links[-1][3]:
-            links.append(links[-1][3])
-        paths.append(Path([x[1] for x in links[::-1]], [x[2] for x in links[-2::-1]], link[0]))
+        if edges and node is not wrt:
+            counts[node] = sum(counts[x] for _, x, _ in edges)
+            longer = [_Trail(t.product * s, node, i, t) for i, x, s in edges for t in best[x]]
+            best[node] = heapq.nlargest(limit, longer, key=_Trail.size)
+    paths = [trail.path() for trail in best.get(y, [])]
     total = adjoints(y).get(wrt, 0.0)
     return Explanation(
         y, wrt, paths, counts.get(y, 0), total, None if names is None else dict(names)

@@ -9,7 +9,8 @@ from typing import Any
 from ..engine.value import Value
 from .boxes import Box, Edge, TooLarge, boxes
 from .neurons import find_neurons
-from .words import Names, listing, plural, stem, symbol
+from .rules import symbol
+from .words import Names, listing, plural, stem
 
 LEVELS = ("scalar", "neuron", "layer")
 WIDEST = 9  # boxes side by side that can still be read at a notebook's width
@@ -84,7 +85,9 @@ def _repeats(found: list[Box], keep: Collection[Value]) -> list[Box]:
         first, shown, nodes = group[0], _all(group, "shown"), _all(group, "nodes")
         note = f"{len(group):,} × {first.note}" if first.note else plural(len(shown), "node")
         op = first.op if all(box.op == first.op for box in group) else symbol(shown[0].op)
-        return Box(first.kind, stem(first.name), op, shown, nodes, [], note)
+        return Box(
+            first.kind, stem(first.name), op, shown, nodes, [], note, weights=_all(group, "weights")
+        )
 
     lone = [members[0] for _, members in groups.values() if len(members) == 1]
     constants = [[e.source] for box in lone for e in box.edges[:3] if e.source.kind == "constant"]

@@ -8,7 +8,7 @@ from typing import Any
 from ..engine import ops
 from ..engine.value import Value
 
-_SQUASHING = ops.sigmoid, ops.tanh, ops.relu, ops.leaky_relu, ops.softplus
+SQUASHING = ops.sigmoid, ops.tanh, ops.relu, ops.leaky_relu, ops.softplus
 
 
 @dataclass
@@ -63,7 +63,7 @@ def find_neurons(
             weights += w
             inputs += x
         output = activation.get(net, net)
-        least = 1 if output.op in _SQUASHING or net.op is ops.dot else 2
+        least = 1 if output.op in SQUASHING or net.op is ops.dot else 2
         if len(inputs) < least or len(biases) > 2:
             return None
         return Neuron(

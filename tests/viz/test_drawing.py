@@ -8,7 +8,7 @@ from labels import LABELS
 
 import autograd_mini as ag
 from autograd_mini import Value
-from autograd_mini.viz.canvas import ALARM
+from autograd_mini.viz.canvas import ALARM, FAINT, INK
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -42,7 +42,8 @@ def test_boxes_hold_name_op_value_and_gradient_and_edges_the_slopes():
     y.backward()
     drawing = ag.draw(y, locals())
     assert texts(drawing) == [
-        ["x", "3", "grad −6"], ["h", "×", "9", "grad −1"], ["y", "10 − h", "1", "grad 1"], ["10"],
+        ["x", "3", "grad −6"], ["h", "×", "9", "grad −1"], ["y", "10 −", "h", "1", "grad 1"],
+        ["10"],
     ]  # fmt: skip
     assert sorted(texts(drawing, "edge")) == [[], ["3"], ["3"], ["−1"]]
     for before_backward in early, ag.draw(x * 2), ag.draw(y + 1):
@@ -79,7 +80,9 @@ def test_a_small_network_is_legible_and_shows_every_weights_gradient(kind):
     assert pixels_at_notebook_width(drawing) >= 9
     shown = " ".join(text for box in texts(drawing) for text in box).replace("−", "-")
     for p in net.parameters():
-        assert f"{p.label} {p.data:.3g} {p.grad:.3g}" in shown
+        base, letters, index = re.fullmatch(r"(\w)_?(\w*)\[(.*)\]", p.label).groups()
+        sub = ",".join(map(str.__add__, letters, index.split(","))) or index
+        assert f"{base} {sub} {p.data:.3g} {p.grad:.3g}" in shown
 
 
 def test_hand_written_neurons_fold_too():
@@ -145,6 +148,65 @@ def test_the_textbook_figure_shows_the_engines_terms(kind):
         assert {f"= {e:.3g}" for e in terms[layer.error]} <= shown
         assert {f"{z:.3g}" for z in terms[layer.output]} <= shown
     assert len(texts(drawing, "edge")) == 12 and pixels_at_notebook_width(drawing) >= 9
+
+
+def test_any_mlp_shows_its_error_terms_in_the_common_notation():
+    net, x = ag.nn.MLP([2, 3, 2], ag.relu, rng=1), np.array([0.5, -1])
+    W1, b1, W2, b2 = net.state_dict().values()
+    z1 = W1 @ x + b1
+    odds = np.exp(W2 @ np.maximum(z1, 0) + b2)
+    delta2 = odds / odds.sum() - [0, 1]
+    shown = repr(ag.draw_network(net, x, 1, loss=ag.nn.cross_entropy)).replace("−", "-")
+    for n, deltas in (1, (z1 > 0) * (W2.T @ delta2)), (2, delta2):
+        assert all(f"delta{n}[{j}] = {d + 0:.3g}" in shown for j, d in enumerate(deltas))
+    with pytest.raises(TypeError, match="loss="):
+        ag.draw_network(net, x, 1)
+    with pytest.raises(ValueError, match="loss needs both"):
+        ag.draw_network(net, x, loss=ag.nn.mse_loss)
+
+
+def test_the_softmax_loss_shows_p_and_t_and_their_difference():
+    net = ag.SigmoidSoftmaxNetwork([2, 2, 2], rng=0)
+    drawing, p = ag.draw(after_backward(net.log_likelihood([1, 2], 1))), net.terms([1, 2], 1).p
+    for c in 0, 1:
+        assert ["p", str(c), f"= {p[c]:.3g}"] in texts(drawing, "edge")
+        assert ["t", str(c), f"= {c}"] in texts(drawing, "edge")
+    assert repr(drawing).count("t − p = δ") == 2 and ["0"] not in texts(drawing)
+    assert ["0"] not in texts(ag.draw(ag.nn.cross_entropy(ag.array([800, 1]), 0)))
+
+
+def test_a_layer_keeps_its_weights_and_few_numbers_are_listed():
+    W, x = ag.array([[1, -2], [3, 0.5]]), ag.array([1, 2])
+    drawing = ag.draw(after_backward(np.sum((W @ x) ** 2)), locals(), level="layer")
+    assert "2 units, −3, 4, grad −6, 8, W: 1, −2, 3, 0.5, grad −6, −12, 8, 16" in repr(drawing)
+    assert (
+        f'bgcolor="{FAINT}"><font color="{INK}" point-size="14"> grad −6, 8' in drawing.graph.source
+    )
+
+
+def test_a_deep_network_is_no_tower():
+    loss = ag.nn.mse_loss(ag.nn.MLP([8] * 10 + [1], rng=0)(np.linspace(-1, 1, 8)), 1)
+    svg = ag.draw(after_backward(loss)).render("svg").decode()
+    width, height = map(float, re.search(r'viewBox="\S+ \S+ (\S+) ([^"]+)', svg).groups())
+    assert height < 1100 and height < 2.2 * width
+
+
+def test_inputs_targets_and_layers_have_names_of_their_own():
+    model = ag.nn.Sequential(ag.nn.Linear(2, 1, rng=0), ag.nn.Linear(1, 1, rng=0))
+    drawing = ag.draw(ag.nn.mse_loss(model([5, 6]), 7))
+    assert {"x[1]", "w1[0,0]", "w2[0,0]", "net1[0]", "net2[0]"} <= set(
+        re.findall(r"[\w,]+\[\S+\]", repr(drawing))
+    )
+    assert ["t", "0", "7"] in texts(drawing)
+
+
+def test_units_are_drawn_in_their_order():
+    svg = ag.draw(ag.SquaredErrorNetwork([3, 4, 3], rng=0).loss([1, 2, 3], [0, 1, 0])).render("svg")
+    for layer in "ijk":
+        found = re.findall(rf'y="(\S+)"[^>]*bold[^>]*>{layer}(\d)<', svg.decode())
+        assert [n for _, n in sorted(found, key=lambda pair: float(pair[0]))] == list(
+            "0123"[: 3 + (layer == "j")]
+        )
 
 
 def test_a_long_label_is_wrapped_and_cut():

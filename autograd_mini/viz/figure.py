@@ -1,0 +1,181 @@
+"""The network figure: where each unit and weight goes, and how it looks."""
+
+from itertools import product
+
+import numpy as np
+
+from ..nn.layers import Activation
+from ..textbook.passes import Model
+from .canvas import ALARM, INK, LINE, MUTED, largest_finite, tint
+from .formula import Formula, Piece, formula
+from .scene import Label, Line, Point, Shape, between, straight, width_of
+from .words import number
+
+MOST_UNITS, MOST_NUMBERED = 10, 12  # drawn in a layer; weights with numbers between two layers
+_CIRCLE, _CAPSULE = (54.0, 54.0), (132.0, 36.0)
+_GAP = None  # among a wide layer's units
+
+
+def name_of(g: Activation) -> str:
+    """An activation as a formula names it."""
+    name = str(getattr(g, "name", getattr(g, "__name__", "g")))
+    return {"sigmoid": "σ", "relu": "ReLU", "<lambda>": "g"}.get(name, name)
+
+
+def generic(name: str, indices: str) -> str:
+    """A typical element of an array: h_j of h, and w_ij of w_ij."""
+    return name if "_" in name else f"{name}_{indices}"
+
+
+class Figure:
+    """Column 0 holds the inputs, and column n + 1 the units of layer n.
+
+    A `split` unit has its net input on the left and its output on the right.
+    """
+
+    def __init__(self, model: Model, split: bool, across: float = 0, down: float = 101) -> None:
+        self.model, self.split, self.down = model, split, down
+        self.sizes, self.letters = model.net.sizes, model.convention.letters
+        self.across = across or (360 if len(self.sizes) <= 3 else 310)
+        self.slots: list[list[int | None]] = [
+            [*range(n)] if n <= MOST_UNITS else [0, 1, 2, _GAP, n - 3, n - 2, n - 1]
+            for n in self.sizes
+        ]
+        self.top = -(max(map(len, self.slots)) - 1) / 2 * down - (60 if split else 70)
+        weights = [weight for weight, _ in model.weights()]
+        self.largest = max(largest_finite(each.flat) for each in weights) or 1
+        self._shares = [self._roomiest_share(n) for n in range(len(weights))]
+
+    def shown(self, column: int) -> list[int]:
+        return [j for j in self.slots[column] if j is not None]
+
+    def pairs(self, n: int) -> list[tuple[int, int]]:
+        """The weights of layer n that are drawn, as (unit, source)."""
+        return list(product(self.shown(n + 1), self.shown(n)))
+
+    def is_numbered(self, n: int) -> bool:
+        return self.sizes[n] * self.sizes[n + 1] <= MOST_NUMBERED
+
+    def place(self, column: int, j: int | None, dx: float = 0, dy: float = 0) -> Point:
+        row = self.slots[column].index(j) - (len(self.slots[column]) - 1) / 2
+        return column * self.across + dx, row * self.down + dy
+
+    def size(self, column: int) -> Point:
+        return _CAPSULE if column and self.split else _CIRCLE
+
+    def ends(self, n: int, j: int, i: int) -> tuple[Point, Point]:
+        """Where the weight from source i to unit j of layer n starts and ends."""
+        return self.place(n, i, self.size(n)[0] / 2), self.place(n + 1, j, -self.size(n + 1)[0] / 2)
+
+    def _roomiest_share(self, n: int) -> float:
+        """The share of the way along at which the lines are furthest apart, for their numbers."""
+        heights = np.array([[end[1] for end in self.ends(n, *pair)] for pair in self.pairs(n)])
+
+        def room(share: float) -> int:
+            return round(float(np.diff(np.sort(heights @ (1 - share, share))).min(initial=30)))
+
+        return max((0.22, 0.78, 0.26, 0.74, 0.3, 0.7, 0.18, 0.82), key=room)
+
+    def activation(self, n: int) -> str:
+        """What layer n applies: a name, g if its units differ, or nothing."""
+        if self.model.is_softmax and n == len(self.letters) - 1:
+            return "softmax"
+        names = {name_of(g) if g else "" for g in self.model.net.layers[n].activations}
+        return names.pop() if len(names) == 1 else "g"
+
+    def output_name(self, column: int) -> str:
+        return self.letters[column - 1].output if column else self.letters[0].input
+
+    def role(self, column: int) -> str:
+        return "input" if column == 0 else "output" if column == len(self.letters) else "hidden"
+
+    def headings(self) -> list[Shape]:
+        """Each column's role and formula, and the gaps in wide layers."""
+        shapes = self.gaps()
+        for column in range(len(self.sizes)):
+            text = formula(f"{self.role(column)}  {self.output_name(column)}")
+            if column:
+                net, g = formula(self.letters[column - 1].net), self.activation(column - 1)
+                text += [f" = {g}(", *net, ")"] if g else [" = ", *net]
+            shapes.append(Label((column * self.across, self.top), [text], colour=MUTED))
+        return shapes
+
+    def gaps(self) -> list[Shape]:
+        return [
+            Label(self.place(n, _GAP), [["⋮"], [f"{size - len(self.shown(n))} more"]], colour=MUTED)
+            for n, size in enumerate(self.sizes)
+            if _GAP in self.slots[n]
+        ]
+
+    def weight_heading(self, n: int, text: str = "") -> Label:
+        at = between(*self.ends(n, 0, 0), 0.5)[0], self.top
+        return Label(at, [formula(text or self.letters[n].weight)])
+
+    def frame(self, column: int, j: int, stroke: str = INK, thickness: float = 1.4) -> Label:
+        size = self.size(column)
+        return Label(self.place(column, j), (), size, INK, None, stroke, thickness, size[1] / 2)
+
+    def unit(
+        self, column: int, j: int, output: Piece | None = None, net: Piece | None = None
+    ) -> list[Label]:
+        """A unit, in which a number that is not known yet shows as its name."""
+
+        def half(dx: float, known: Piece | None, name: str) -> Label:
+            text = formula(f"{name}[{j}]") if known is None else [known]
+            colour = MUTED if known is None else ALARM if known in ("NaN", "inf", "−inf") else INK
+            return Label(self.place(column, j, dx), [text], colour=colour)
+
+        at, size = self.place(column, j), self.size(column)
+        body = Label(at, (), size, INK, "#ffffff" if column else "#f1f3f6", INK, 1.4, size[1] / 2)
+        if size != _CAPSULE:
+            return [body, half(0, output, self.output_name(column))]
+        return [
+            body,
+            Label(at, (), (1, size[1] - 2), fill=LINE, radius=0),
+            half(-size[0] / 4 + 1, net, self.letters[column - 1].net),
+            half(size[0] / 4 - 1, output, self.output_name(column)),
+        ]
+
+    def beside(self, column: int, j: int, text: Formula) -> Label:
+        """A note to the left of an input, or to the right of an output."""
+        dx = self.size(column)[0] / 2 + width_of(text) / 2 + 8
+        return Label(self.place(column, j, dx if column else -dx), [text])
+
+    def input_name(self, i: int) -> Label:
+        return self.beside(0, i, formula(f"{self.output_name(0)}[{i}]"))
+
+    def targets(self, t: list[float]) -> list[Shape]:
+        """None, if the loss takes something other than one target for each output."""
+        last = len(self.letters)
+        units = self.shown(last) if len(t) == self.sizes[-1] else []
+        return [self.beside(last, j, formula(f"t[{j}] = {number(t[j], 3)}")) for j in units]
+
+    def wire(self, n: int, j: int, i: int, weight: float) -> Line:
+        thickest = 4.5 if self.is_numbered(n) else 2.8
+        thickness = 0.7 + thickest * min(1, abs(weight) / self.largest)
+        colour = tint(weight, self.largest, 0.25, 1) if weight else LINE
+        return Line(straight(*self.ends(n, j, i)), colour, thickness)
+
+    def on_wire(self, n: int, j: int, i: int, text: Piece, fill: str = "#ffffff") -> Label:
+        return Label(between(*self.ends(n, j, i), self._shares[n]), [[text]], fill=fill)
+
+    def above(self, n: int, j: int, text: Formula, fill: str | None = None) -> Label:
+        at = self.place(n + 1, j, dy=-self.size(n + 1)[1] / 2 - 14)
+        return Label(at, [text], colour=INK if fill else MUTED, fill=fill)
+
+    def bias(self, n: int, j: int, bias: float) -> Label:
+        return self.above(n, j, formula(f"{self.letters[n].bias}[{j}] = {number(bias, 3)}"))
+
+    def error(self, n: int, j: int, text: Piece, shade: str) -> Label:
+        at = self.place(n + 1, j, dy=self.size(n + 1)[1] / 2 + 16)
+        line = [*formula(f"{self.letters[n].error}[{j}] = "), text]
+        return Label(at, [line], colour="#ffffff" if shade == ALARM else INK, fill=shade)
+
+    def weights(self, n: int, weight: np.ndarray, bias: np.ndarray | None) -> list[Shape]:
+        """Layer n's wires, with their numbers and the biases if there is room."""
+        shapes: list[Shape] = [self.wire(n, j, i, weight[j, i]) for j, i in self.pairs(n)]
+        if self.is_numbered(n):
+            shapes += [self.on_wire(n, j, i, number(weight[j, i], 3)) for j, i in self.pairs(n)]
+        if bias is not None:
+            shapes += [self.bias(n, j, bias[j]) for j in self.shown(n + 1)]
+        return [*shapes, self.weight_heading(n)]

@@ -1,0 +1,1 @@
+"""Walkthroughs: their steps, their pictures, the player and the slides."""

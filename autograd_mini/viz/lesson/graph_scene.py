@@ -1,0 +1,201 @@
+"""The picture of a graph's walkthrough. Graphviz places the boxes; each step fills one in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from ...engine.value import Value
+from ..boxes import Box, Edge
+from ..canvas import ALARM, FAINT, INK, LINE, MUTED, largest_finite, new_graph, tint, wrapped
+from ..formula import Answer, Formula, label, plain
+from ..layout import in_graphviz
+from ..rules import symbol
+from ..scene import (
+    BACKWARD,
+    FORWARD,
+    Label,
+    Point,
+    Scene,
+    Shape,
+    arrow,
+    close_up,
+    width_of,
+)
+from ..words import number
+from .walkthrough import Step
+
+_ROW = 22  # the height of a line in a box
+_MOST_OPERANDS = 3  # boxes in a close-up
+_FILLS = {"input": "#f1f3f6", "parameter": "#e3f3ea", "result": "#ffffff"}
+
+
+@dataclass(frozen=True, repr=False)
+class GraphStep(Step):
+    """In the backward pass, `operand`'s gradient goes from `before` to `after`."""
+
+    node: Value
+    rule: str  # in symbols
+    working: str  # the right-hand side in numbers; in the backward pass, the local slope's formula
+    after: float  # the value, or the gradient
+    operand: Value | None = None
+    position: int = 0  # among the node's operands
+    upstream: float = 0.0
+    local: float = 0.0
+    contribution: float = 0.0
+    before: float = 0.0
+    is_final: bool = True  # no more will be added to `after`
+
+    def __repr__(self) -> str:
+        if self.phase != "backward":
+            return " = ".join(filter(None, [self.rule, self.working, number(self.after)]))
+        product = f"{number(self.upstream)} × {number(self.local)} = {number(self.contribution)}"
+        change = f"{number(self.before)} → {number(self.after)}"
+        return f"{self.rule}, with {self.working}: {product}, so {change}"
+
+
+class _Route(NamedTuple):
+    points: list[Point]
+    label_at: Point
+
+
+class Diagram:
+    """Where the boxes and edges of a graph lie, and the shapes that show them."""
+
+    def __init__(self, boxes: Sequence[Box], steps: Sequence[GraphStep], rows: int = 2) -> None:
+        """Each box has room for `rows` numbers under its title."""
+        self.boxes = boxes
+        rules = {step.node: step.lines[0] for step in steps if step.phase == "forward"}
+        self.titles = {box: _title(box, rules.get(box.shown[0])) for box in boxes}
+        self.sizes = {box: self._size(box, rows) for box in boxes}
+        self.places: dict[Box, Point] = {}
+        self.routes: dict[tuple[Box, int], _Route] = {}
+        self._lay_out(is_labelled=rows > 0)
+
+    def _size(self, box: Box, rows: int) -> Point:
+        width = max(map(width_of, self.titles[box])) + 14
+        if not box.nodes:
+            return width, _ROW + 4
+        return max(width, 128 if rows else 44), _ROW * (len(self.titles[box]) + rows) + 10
+
+    def _lay_out(self, is_labelled: bool) -> None:
+        graph = new_graph(rankdir="LR", nodesep="0.2", ranksep="0.4", nslimit="4")
+        graph.node_attr |= {"shape": "box", "fixedsize": "true"}
+        ids = {box: str(i) for i, box in enumerate(self.boxes)}
+        edges = [(box, edge) for box in self.boxes for edge in box.edges]
+        for box, (width, height) in self.sizes.items():
+            graph.node(ids[box], "", width=str(width / 72), height=str(height / 72))
+        for n, (box, edge) in enumerate(edges):
+            room = f" {plain(_role(edge))}{number(edge.slope or 0.0)} " if is_labelled else " "
+            graph.edge(ids[edge.source], ids[box], room, id=str(n), dir="none", fontsize="16")
+
+        def point(text: str) -> Point:
+            x, y = map(float, text.split(","))
+            return x, -y
+
+        with in_graphviz(graph.source) as placed:
+            placed.layout(prog="dot")
+            self.places = {box: point(placed.get_node(i).attr["pos"]) for box, i in ids.items()}
+            for line in placed.edges(keys=False):
+                box, edge = edges[int(line.attr["id"])]
+                points = [point(each) for each in line.attr["pos"].split()]
+                self.routes[box, edge.position] = _Route(points, point(line.attr["lp"]))
+
+    def body(self, box: Box, *numbers: Formula) -> Label:
+        at, size, lines = self.places[box], self.sizes[box], [*self.titles[box], *numbers]
+        if not box.nodes:
+            return Label(at, lines, size, MUTED)
+        radius = 10 if box.kind == "result" else 0
+        return Label(at, lines, size, INK, _FILLS[box.kind], MUTED, radius=radius)
+
+    def wires(self) -> list[Shape]:
+        return [arrow(route.points, LINE, 1.3) for route in self.routes.values()]
+
+
+def _role(edge: Edge) -> Formula:
+    return [label(edge.role), " = "] if edge.role else []
+
+
+def _title(box: Box, rule: Formula | None) -> list[Formula]:
+    if not box.nodes:
+        return [[*([label(box.name), " = "] if box.name else []), number(box.shown[0].data)]]
+    if rule and width_of(rule) <= 150:
+        return [rule]
+    *first, last = wrapped(box.name)
+    op = f": {box.op if len(box.op) < 16 else symbol(box.shown[0].op)}"[:20] if rule else ""
+    return [*([line] for line in first), [label(last), op]]
+
+
+def stage(boxes: Sequence[Box], steps: Sequence[GraphStep]) -> Scene:
+    director = _Director(Diagram(boxes, steps), largest_finite(
+        step.after for step in steps if step.phase != "forward"
+    ))  # fmt: skip
+    for step in steps:
+        (director.forward if step.phase == "forward" else director.backward)(step)
+    return director.scene
+
+
+class _Director:
+    def __init__(self, diagram: Diagram, largest: float) -> None:
+        self.diagram, self.largest, self.scene = diagram, largest, Scene()
+        self.box_of = {box.shown[0]: box for box in diagram.boxes}
+        self.drawn: dict[Box, Label] = {}
+        self.scene.put("wires", *diagram.wires())
+        for box in diagram.boxes:
+            if box.kind == "result":
+                self.put(box, replace(diagram.body(box, [" "], [" "]), colour=LINE, stroke=FAINT))
+            else:
+                self.put(box, self.valued(box))
+        self.scene.end_step(self.scene.shapes(), [])
+
+    def put(self, box: Box, body: Label) -> None:
+        self.drawn[box] = body
+        self.scene.put(box, body)
+
+    def valued(self, box: Box, gradient: Formula = (" ",), is_new: bool = False) -> Label:
+        if not box.nodes:
+            return self.diagram.body(box)
+        x = box.shown[0].data
+        body = self.diagram.body(box, [Answer("", x, number(x)) if is_new else number(x)], gradient)
+        return body if abs(x) < float("inf") else replace(body, colour=ALARM)
+
+    def ring(self, box: Box, colour: str) -> Label:
+        return replace(self.drawn[box], lines=(), fill=None, stroke=colour, thickness=3.5)
+
+    def forward(self, step: GraphStep) -> None:
+        box = self.box_of[step.node]
+        self.put(box, self.valued(box, is_new=True))
+        routes = [self.diagram.routes[box, edge.position] for edge in box.edges]
+        lit: list[Shape] = [
+            self.ring(box, FORWARD),
+            *(arrow(r.points, FORWARD, 3, True) for r in routes),
+        ]
+        self.scene.flash(*lit)
+        others = [self.drawn[edge.source] for edge in box.edges]
+        if len(others) > _MOST_OPERANDS:  # one line each, so that more of them fit
+            short = [[x.lines[0][0], " = ", *x.lines[-2]] if x.fill else x.lines[0] for x in others]
+            others = [Label((0, 0), [line], fill=_FILLS["input"]) for line in short[:8]]
+        near = close_up([self.drawn[box]], [(x, []) for x in others], True, FORWARD)
+        self.scene.end_step([*lit, *(self.drawn[edge.source] for edge in box.edges)], near)
+
+    def backward(self, step: GraphStep) -> None:
+        box = self.box_of[step.node]
+        target = box if step.operand is None else self.box_of[step.operand]
+        gradient = Answer("", step.after, number(step.after))
+        if step.is_final:
+            shade = tint(step.after, self.largest, 0.08, 0.5)
+            body = replace(self.valued(target, ["grad ", gradient]), fill=shade)
+            self.put(target, replace(body, colour="#ffffff") if shade == ALARM else body)
+        else:
+            self.put(target, replace(self.valued(target, ["so far ", gradient]), dashed=True))
+        lit: list[Shape] = [self.ring(box, BACKWARD)]
+        others: list[tuple[Label, Formula]] = []
+        if step.operand is not None:
+            route = self.diagram.routes[box, step.position]
+            edge = next(edge for edge in box.edges if edge.position == step.position)
+            slope = Answer("", step.local, number(step.local))
+            note = Label(route.label_at, [[*_role(edge), slope]])
+            self.scene.put((box, step.position), note)
+            lit += self.ring(target, BACKWARD), arrow(route.points[::-1], BACKWARD, 3, True)
+            others = [(self.drawn[target], [slope])]
+        self.scene.flash(*lit)
+        self.scene.end_step(lit, close_up([self.drawn[box]], others, True, BACKWARD))

@@ -1,0 +1,36 @@
+import os
+import shutil
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Open some HTML. Any console message, error or further request fails the test."""
+    complaints, context = [], browser.new_context(has_touch=True)
+
+    def open_page(html, size=(1280, 720), fragment=""):
+        (path := tmp_path / "page.html").write_text(html, encoding="utf-8")
+        page = context.new_page()
+        for event in "console", "pageerror", "request":
+            page.on(
+                event,
+                lambda e: getattr(e, "url", "").startswith(path.as_uri()) or complaints.append(e),
+            )
+        page.set_viewport_size({"width": size[0], "height": size[1]})
+        page.goto(path.as_uri() + fragment)
+        return page
+
+    yield open_page
+    context.close()
+    assert not complaints
