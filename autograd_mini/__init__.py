@@ -22,6 +22,7 @@ from .textbook.verification import verify
 from .viz.diagnosis import diagnose
 from .viz.drawing import draw
 from .viz.explanation import explain
+from .viz.film import watch
 from .viz.lesson.on_graph import walkthrough
 from .viz.lesson.on_network import walkthrough_network
 from .viz.network import draw_network
@@ -29,6 +30,6 @@ from .viz.network import draw_network
 __all__ = [
     "SigmoidSoftmaxNetwork", "SquaredErrorNetwork", "TraceError", "closed_form", "diagnose", "draw",
     "draw_network", "explain", "fit", "jit", "load_iris", "nn", "optim", "prove", "to_sympy",
-    "verify", "walkthrough", "walkthrough_network",
+    "verify", "walkthrough", "walkthrough_network", "watch",
 ]  # fmt: skip
 __all__ += engine.__all__

@@ -1,0 +1,211 @@
+"""`watch`: a training run as a page that plays and scrubs."""
+
+import math
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.arrays import array, floats, pack
+from ..engine.graph import adjoints
+from ..engine.reals import Floats, Printable
+from ..nn.data import check_pairing, observations
+from ..nn.layers import MLP
+from ..nn.losses import binary_cross_entropy_with_logits, cross_entropy, mse_loss
+from ..nn.training import History
+from ..textbook.networks import TextbookNetwork
+from ..textbook.passes import Loss, Model, Weights, activate
+from .canvas import checked_path
+from .figure import Figure
+from .formula import formula, html
+from .network import draw_network
+from .pages import drawn, in_notebook, page
+from .scene import Label, bounds
+from .words import number, plural
+
+MOST_FRAMES, MOST_POINTS, MOST_ROWS = 128, 500, 32  # rows are those that give the error terms
+_BUDGET = 200_000  # weights in all the frames together
+_SAMPLES = np.sinh(np.linspace(-12, 12, 1601))  # where the page is told each activation's value
+
+
+class Frame(NamedTuple):
+    epoch: int
+    loss: float | None  # the epoch's mean, as `fit` reports it
+    weights: Weights
+
+
+def watch(net: MLP, X: Any, Y: Any, loss: Loss | None = None) -> "Film":
+    """A film of `net` learning X and Y: pass it to `fit` as `on_epoch`, then `save` it.
+
+    `loss` gives the error terms. Without it, a plain MLP gets whichever loss in `nn` best matches
+    what `fit` reported, and the page says which.
+
+    >>> net, X, Y = ag.SquaredErrorNetwork([1, 2, 1], rng=0), [0, 1], [1, 0]
+    >>> film = ag.watch(net, X, Y)
+    >>> sgd = ag.optim.SGD(net.parameters(), lr=1)
+    >>> history = ag.fit(net, X, Y, optimizer=sgd, epochs=300, on_epoch=film)
+    >>> film
+    Film(300 epochs in 76 frames)
+    """
+    check_pairing(X, Y)
+    return Film(Model(net, loss), _table(X, "X"), _table(Y, "Y"))
+
+
+def _table(rows: Any, name: str) -> Floats:
+    table = floats(observations(rows, name), name)
+    return table.reshape(len(table), -1)
+
+
+def _some(count: int, most: int) -> Any:
+    """The indices of at most `most` rows, scattered but the same each time."""
+    return np.sort(np.random.default_rng(0).permutation(count)[:most])
+
+
+def _rounded(numbers: Any) -> list[float | None]:
+    return [float(f"{x:.5g}") if math.isfinite(x) else None for x in np.ravel(numbers).tolist()]
+
+
+def _figure_shown(figure: Figure) -> dict[str, Any]:
+    notes, units, frames = figure.gaps(), [], []
+    for column in range(len(figure.sizes)):
+        name = figure.output_name(column)
+        heading = formula(f"{figure.role(column)}  {name}")
+        notes.append(Label((column * figure.across, figure.top + 24), [heading]))
+        for j in figure.shown(column):
+            frames.append(figure.frame(column, j))
+            unit = {"column": column, "index": j, "at": frames[-1].at}
+            units.append(unit | {"name": html(formula(f"{name}[{j}]"))})
+    layers = range(len(figure.letters))
+    return {
+        "bounds": bounds([*notes, *frames]),
+        "notes": list(map(drawn, notes)),
+        "units": units,
+        "wires": [figure.ends(n, *pair) for n in layers for pair in figure.pairs(n)],
+    }
+
+
+class Film(Printable):
+    """The `frames` of a run, evenly spaced from its start to its latest epoch."""
+
+    def __init__(self, model: Model, X: Floats, Y: Floats) -> None:
+        if len(X) != len(Y):
+            raise ValueError(f"X has {len(X)} rows, but Y has {len(Y)}")
+        self.model, self.X, self.Y = model, X, Y
+        model.units(X[0])  # which checks its width
+        self._size = len(model.net.parameters())
+        self._most, self._stride = min(max(_BUDGET // self._size, 16), MOST_FRAMES), 1
+        self.frames = [Frame(0, None, model.weights())]
+        self._candidates = self._possible_models()
+
+    def _possible_models(self) -> list[Model]:
+        model = self.model
+        if model.loss is None and not isinstance(model.net, TextbookNetwork):
+            possible = []
+            for loss in mse_loss, cross_entropy, binary_cross_entropy_with_logits:
+                with suppress(ValueError):  # these targets do not suit that loss
+                    for t in self.Y[_some(len(self.Y), MOST_POINTS)]:
+                        loss(np.zeros(model.net.sizes[-1]), t)
+                    possible.append(Model(model.net, loss))
+            if not possible:
+                raise ValueError("Y suits none of the losses in nn: pass the loss as loss=")
+            return possible
+        model.run(self.X[0], self.Y[0])
+        return [model]
+
+    def __call__(self, history: History) -> None:
+        """Take a frame. When there are too many, every other one goes."""
+        epoch = self.frames[-1].epoch + 1
+        if len(self.frames) >= self._most:
+            self._stride *= 2
+        self.frames = [frame for frame in self.frames if frame.epoch % self._stride == 0]
+        self.frames.append(Frame(epoch, history.loss[-1], self.model.weights()))
+
+    def _trained_model(self) -> Model:
+        """Of the possible losses, the one whose mean on the data is nearest to `fit`'s."""
+        last, rows = self.frames[-1], _some(len(self.X), MOST_POINTS)
+        if len(self._candidates) == 1 or last.loss is None:
+            return self._candidates[0]
+        net = self.model.with_weights(last.weights).net
+        outputs = [floats(net(x), "outputs") for x in self.X[rows]]
+
+        def distance(model: Model) -> float:
+            losses = [model.loss_of(array(z), t).data for z, t in zip(outputs, self.Y[rows])]
+            return abs(math.log((np.mean(losses) + 1e-12) / (abs(last.loss or 0) + 1e-12)))
+
+        return min(self._candidates, key=distance)
+
+    def _error_sizes(self, model: Model, rows: Any) -> Floats:
+        """The root mean square of each layer's error terms."""
+        squares = np.zeros(len(model.net.layers))
+        for x, t in zip(self.X[rows], self.Y[rows]):
+            units = list(model.net.units(x))
+            grads = adjoints(model.loss_of(pack(units[-1][1]), t))
+            errors = [[grads.get(net, 0.0) for net in nets] for nets, _ in units]
+            squares += [math.fsum(e * e for e in layer) / len(layer) for layer in errors]
+        return np.sqrt(squares / len(rows))
+
+    def _data_shown(self, model: Model) -> dict[str, Any]:
+        """The points to plot, and what the page needs to run the network itself."""
+        outputs, width = model.net.sizes[-1], self.Y.shape[1]
+        is_one_hot = width > 1 and np.isin(self.Y, (0, 1)).all() and (self.Y.sum(axis=1) == 1).all()
+        is_softmax = model.is_softmax or model.loss is cross_entropy
+        is_classes = outputs > 1 and (is_one_hot or is_softmax or width == 1)
+        targets = self.Y.argmax(axis=1) if is_classes and width > 1 else self.Y[:, 0]
+        is_logit = model.loss is binary_cross_entropy_with_logits
+        rows, activations = _some(len(self.X), MOST_POINTS), model.net.layers
+        distinct = list(dict.fromkeys(g for layer in activations for g in layer.activations))
+        return {
+            "X": [_rounded(x) for x in self.X[rows]],
+            "Y": _rounded(targets[rows]),
+            "isClasses": bool(is_classes),
+            "link": "softmax" if is_softmax else "sigmoid" if is_logit else None,
+            "tables": [_rounded([activate(g, x)[0] for x in _SAMPLES.tolist()]) for g in distinct],
+            "activations": [list(map(distinct.index, layer.activations)) for layer in activations],
+        }
+
+    def _frame_shown(self, frame: Frame, model: Model, figure: Figure, rows: Any) -> dict[str, Any]:
+        layers = [(w, np.zeros(len(w)) if b is None else b) for w, b in frame.weights]
+        wires = [weight[pair] for n, (weight, _) in enumerate(layers) for pair in figure.pairs(n)]
+        return {
+            "epoch": frame.epoch,
+            "loss": frame.loss,
+            "errors": _rounded(self._error_sizes(model.with_weights(frame.weights), rows)),
+            "wires": _rounded(wires),
+            "layers": [list(map(_rounded, layer)) for layer in layers if self.X.shape[1] <= 2],
+        }
+
+    @property
+    def html(self) -> str:
+        """The page, which needs no network."""
+        model = self._trained_model()
+        figure = Figure(model, split=False, across=220, down=64)
+        rows = _some(len(self.X), min(max(4000 // self._size, 4), MOST_ROWS))
+        note = f"root mean square over {plural(len(rows), 'row')}"
+        if model.loss and not self.model.loss:
+            note += f", taking the loss to be {model.loss.__name__}"
+        data = {
+            "frames": [self._frame_shown(frame, model, figure, rows) for frame in self.frames],
+            "errorNames": [html(formula(the.error)) for the in model.convention.letters],
+            "errorNote": note,
+            "data": self._data_shown(model) if self.X.shape[1] <= 2 else None,
+        }
+        return page("film", data | _figure_shown(figure))
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the page to an .html file, and return its path."""
+        target = checked_path(path, (".html",))
+        target.write_text(self.html, encoding="utf-8")
+        return target
+
+    def __repr__(self) -> str:
+        return (
+            f"Film({plural(self.frames[-1].epoch, 'epoch')} in {plural(len(self.frames), 'frame')})"
+        )
+
+    def _repr_html_(self) -> str:
+        still = draw_network(self.model.with_weights(self.frames[-1].weights).net)
+        some = self.frames[: 0 : -max(len(self.frames) // 10, 1)][::-1]
+        lines = [f"epoch {frame.epoch}: loss {number(frame.loss or 0.0)}" for frame in some]
+        return in_notebook(self.html, still, lines)

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+import autograd_mini as ag
+
+X = np.random.default_rng(0).uniform(-2, 2, (12, 4))
+CLASSES = (X[:, 0] * X[:, 1] > 0) * 1
+
+
+def filmed(net, X, Y, epochs=5, loss=None):
+    film, adam = ag.watch(net, X, Y), ag.optim.Adam(net.parameters(), 0.05)
+    return film, ag.fit(net, X, Y, optimizer=adam, loss=loss, epochs=epochs, on_epoch=film, rng=0)
+
+
+def test_a_long_run_keeps_few_frames_evenly_spaced_with_its_first_and_last():
+    net = ag.SquaredErrorNetwork([1, 1], rng=0)
+    start = net.w_jk.data.copy()
+    film, history = filmed(net, [1], [0.3], epochs=1001)
+    epochs = [frame.epoch for frame in film.frames]
+    assert 64 <= len(epochs) <= 129 and epochs[-1] == 1001 and len(set(np.diff(epochs[:-1]))) == 1
+    assert [frame.loss for frame in film.frames[1:]] == [history.loss[n - 1] for n in epochs[1:]]
+    assert (film.frames[0].weights[0][0], film.frames[-1].weights[0][0]) == (start, net.w_jk.data)
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_the_page_predicts_as_the_network_does_and_plays_both_ways(visit, width):
+    net = ag.nn.MLP([width, 3, 1], [ag.tanh, ag.relu, lambda x: x * ag.sigmoid(x)], rng=0)
+    untrained = net.predict(X[:, :width])
+    film, _ = filmed(net, X[:, :width], CLASSES, loss=ag.nn.mse_loss)
+    page = visit(film.html)
+    for frame, right in (0, untrained), (5, net.predict(X[:, :width])):
+        shown = page.evaluate(f"data.X.map((x) => respond(frames[{frame}].layers, x).at(-1))")
+        assert shown == pytest.approx(right, abs=1e-3)
+    picture = "$('map').toDataURL()"
+    last = page.evaluate(picture)
+    page.click("#rewind")
+    page.wait_for_function("$('count').textContent == 'epoch 0'")
+    assert page.evaluate(picture) != last and page.locator("canvas.unit").count() == width + 4
+    page.click("#play")
+    page.wait_for_function("$('count').textContent == 'epoch 5'")
+    assert page.evaluate(picture) == last
+
+
+def test_wider_inputs_have_weights_and_error_terms_but_no_maps(visit):
+    net = ag.SigmoidSoftmaxNetwork([4, 3, 2], rng=0)
+    page = visit(filmed(net, X, CLASSES)[0].html, (390, 720))
+    closed = [ag.closed_form(net, x, t) for x, t in zip(X, CLASSES)]
+    sizes = [np.sqrt(np.mean([c[name] ** 2 for c in closed])) for name in ("Delta_j", "delta_c")]
+    assert page.evaluate("frames.at(-1).errors") == pytest.approx(sizes, 1e-4)
+    tips = [float(x.replace("−", "-")) for x in page.locator("line title").all_text_contents()]
+    assert tips == pytest.approx([*net.W.data.flat, *net.V.data.flat], 5e-3)
+    assert page.is_hidden("#map")
+
+
+@pytest.mark.parametrize("loss", [ag.nn.mse_loss, ag.nn.binary_cross_entropy_with_logits])
+def test_the_page_says_which_loss_it_took(loss):
+    film, _ = filmed(ag.nn.MLP([2, 3, 1], rng=0), X[:, :2], CLASSES, loss=loss)
+    assert f"taking the loss to be {loss.__name__}" in film.html and "<img" in film._repr_html_()
+
+
+def test_bad_input_is_refused_before_training():
+    net = ag.SquaredErrorNetwork([2, 1])
+    for inputs, targets, message in (
+        (X, CLASSES, "takes 2 inputs"), (X[:3, :2], CLASSES, "3 rows"), (X[:, :2], X, "width"),
+    ):  # fmt: skip
+        with pytest.raises(ValueError, match=message):
+            ag.watch(net, inputs, targets)
