@@ -121,14 +121,19 @@ def _is_softmax(items: Sequence[Any]) -> bool:
     return len(numbers) > 1 and min(numbers) >= 0 and math.isclose(sum(numbers), 1)
 
 
+def _exponent(power: Value) -> Any:
+    """The s of exp(s), or of exp(s − shift)."""
+    s = power.operands[0]
+    return s.operands[0] if s.op is ops.sub else s
+
+
 def softmax_twice(order: list[Value]) -> Iterator[str]:
-    logits = [node.operands for node in order if node.op in (ops.logsumexp, ops.shift)]
-    by_hand = defaultdict(list)  # the s of exp(s − shift) / total, by the total
-    for node in order:
-        if node.op is ops.div and getattr(top := node.operands[0], "op", None) is ops.exp:
-            s = top.operands[0]
-            by_hand[id(node.operands[1])].append(s.operands[0] if s.op is ops.sub else s)
-    if any(map(_is_softmax, [*logits, *by_hand.values()])):
+    logits = [node.operands for node in order if node.op is ops.logsumexp]
+    for total in order:
+        is_sum = total.op in (ops.sum, ops.add)
+        if is_sum and all(getattr(x, "op", None) is ops.exp for x in total.operands):
+            logits.append(tuple(map(_exponent, total.operands)))
+    if any(map(_is_softmax, logits)):
         yield (
             "Softmax twice: probabilities are used as logits, so the loss cannot get near 0. "
             "cross_entropy applies softmax itself: give it the logits."
