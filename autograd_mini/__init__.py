@@ -9,7 +9,7 @@
 
 from . import engine, nn
 from .compiler.jit import jit
-from .compiler.tracing import TraceError
+from .compiler.tracing.tracer import TraceError
 from .engine import *  # noqa: F403
 from .nn import optim
 from .nn.training import fit

@@ -26,11 +26,13 @@ def test_a_state_dict_gives_the_same_outputs(folder, name):
     np.testing.assert_allclose(outputs(model), right, rtol=1e-14)
 
 
+@pytest.mark.parametrize("jit", [False, True])
 @pytest.mark.parametrize("rule", OPTIMIZERS)
-def test_a_checkpoint_resumes_with_the_same_numbers(folder, name, rule):
+def test_a_checkpoint_resumes_with_the_same_numbers(folder, name, rule, jit):
     model, optimizer, history = pickle.loads((folder / f"{name}_{rule}.pickle").read_bytes())
     right = arrays(folder / "expected.npz")
     assert len(history.loss) == 3
-    np.testing.assert_allclose(train(model, optimizer).loss, right[f"{name}_{rule}_losses"], 1e-12)
+    losses = train(model, optimizer, jit=jit).loss
+    np.testing.assert_allclose(losses, right[f"{name}_{rule}_losses"], 1e-12)
     weights = [p.data for p in model.parameters()]
     np.testing.assert_allclose(weights, right[f"{name}_{rule}_weights"], 1e-12)

@@ -1,5 +1,5 @@
-"""Graph → tape → kernel.
+"""Function → program → tape → kernel.
 
-tracing.py records a function, program.py simplifies the graph, layers.py finds its matrices,
-assembler.py lays out a tape, and kernel.py runs it. jit.py and batches.py drive those steps.
+tracing/ records a function as a program, passes/ improve it, assembly/ lays it out as a tape, and
+kernel/ runs that. family.py keeps the tapes of one function valid; jit.py and runner.py use it.
 """

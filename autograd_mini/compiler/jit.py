@@ -1,57 +1,45 @@
 """`jit`: a function of numbers and arrays, compiled."""
 
-import math
+from __future__ import annotations  # so that np.random loads only when it is used
+
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import array, floats, objects
-from ..engine.graph import numbers_of
 from ..engine.observer import observer
 from ..engine.reals import Floats, show
-from ..engine.value import Value
-from .assembler import assemble
-from .program import Program
-from .tape import NOTHING
-from .tracing import trace
+from ..engine.slots import data_of, numbers_of
+from .budget import Budget
+from .family import Family, Variant
+from .machine import NOTHING
+from .records import ROW
+from .tracing.forms import (
+    Block,
+    Form,
+    Parts,
+    as_floats,
+    builder,
+    joined,
+    numbers_in,
+    statics,
+    take_apart,
+)
+from .tracing.recording import Example, Recording
+from .tracing.trace import NO_RESULT, Function
 
 _FIRST_ROW = np.zeros(1, np.intp)
-
-
-class Compiled:
-    """What `jit` returns. Printing it shows its tapes."""
-
-    def __init__(self, f: Callable[..., Any]) -> None:
-        if not callable(f):
-            raise TypeError(f"f must be a function, not {show(f)}")
-        self.f = f
-        self.__name__ = f"jit({getattr(f, '__name__', type(f).__name__)})"
-        self._calls: dict[Any, _Call] = {}
-
-    def __call__(self, *args: Any, **options: Any) -> Any:
-        numbers = [_numbers(x) for x in (*args, *options.values())]
-        if observer.get() is not None or any(x is None for x in numbers):
-            return self.f(*args, **options)
-        key = *[x.shape for x in numbers], *options
-        if (call := self._calls.get(key)) is None:
-            call = self._calls[key] = _Call(self.f, numbers, list(options))
-        return call(numbers)
-
-    def __reduce__(self) -> Any:
-        return Compiled, (self.f,)  # another process traces it afresh
-
-    def __repr__(self) -> str:
-        tapes = [f"for shapes {list(key)}: {call.tape}" for key, call in self._calls.items()]
-        return "\n".join([self.__name__, *(tapes or ["not traced yet: call it once"])])
+_MOST_FORMS = 256  # the oldest are dropped, and with them the arguments that they keep alive
+_MISSED = object()
 
 
 def jit(f: Callable[..., Any]) -> Compiled:
-    """Compile `f`, a pure function of numbers and arrays. The result returns floats.
+    """Compile `f`, a function of numbers, arrays and nests of them. The result returns floats.
 
-    `f` is traced at the first call with each shape. Numbers that it closes over are fixed then;
-    Values, such as a model's weights, are read at each call. Given Values, it runs `f` itself.
+    It gives the eager result or raises TraceError: `f` is traced again for new shapes, for a new
+    way through its `if`s, and whenever something that it reads has changed. Given Values, it runs
+    `f` itself.
 
     >>> fast = ag.jit(ag.value_and_grad(lambda x: x[0] * x[1] ** 2))
     >>> fast([3, 2])
@@ -60,64 +48,118 @@ def jit(f: Callable[..., Any]) -> Compiled:
     return Compiled(f)
 
 
-def _numbers(argument: Any) -> Any:
-    """An argument as floats, or None if it holds Values."""
-    is_plain_array = type(argument) is np.ndarray and argument.dtype.kind in "biuf"
-    if not is_plain_array and type(argument) is not float:
-        argument = objects(argument, "an argument of a compiled function")
-        if any(isinstance(x, Value) for x in argument.flat):
-            return None
-    return np.asarray(argument, float)
+class Compiled:
+    """What `jit` returns. Printing it shows its tapes."""
+
+    _unwatched = ("_calls", "_budget")
+
+    def __init__(self, f: Callable[..., Any]) -> None:
+        if not callable(f):
+            raise TypeError(f"f must be a function, not {show(f)}")
+        self.f = f
+        self.__name__ = f"jit({getattr(f, '__name__', type(f).__name__)})"
+        self._calls: dict[tuple[Any, ...], _Call] = {}
+        self._budget = Budget(self.__name__)
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        if observer.get() is not None:
+            return self.f(*args, **options)
+        pieces: list[Any] = []
+        forms = [take_apart(x, pieces, True) for x in (*args, *options.values())]
+        x = joined(pieces)
+        if x.dtype.hasobject:
+            return self.f(*args, **options)
+        if (call := self._calls.get(key := (*forms, *options))) is None:
+            if len(self._calls) == _MOST_FORMS:
+                del self._calls[next(iter(self._calls))]
+            call = self._calls[key] = _Call(self.f, forms, tuple(options), self._budget)
+        return call(x)
+
+    def __reduce__(self) -> Any:
+        return Compiled, (self.f,)  # another process traces it afresh
+
+    def __repr__(self) -> str:
+        calls = self._calls.items()
+        tapes = [f"for shapes {list(k)}: {t}" for k, c in calls for t in c.family.machine.tapes]
+        return "\n".join([self.__name__, *(tapes or ["not traced yet: call it once"])])
 
 
 class _Call:
-    """The tape for one set of shapes."""
+    """The function, on arguments of one form."""
 
-    def __init__(self, f: Callable[..., Any], examples: list[Floats], keywords: list[str]) -> None:
-        ends = list(accumulate((x.size for x in examples), initial=0))
-        pieces = [(slice(*span), x.shape) for span, x in zip(pairwise(ends), examples)]
+    def __init__(
+        self, f: Callable[..., Any], forms: list[Form], keywords: tuple[str, ...], budget: Budget
+    ) -> None:
+        split = len(forms) - len(keywords)
+        by_position = Parts(tuple, None, tuple(forms[:split]))
+        self.form = Parts(tuple, None, (by_position, Parts(dict, keywords, tuple(forms[split:]))))
+        self.f: Callable[[Any], Any] = lambda arguments: f(*arguments[0], **arguments[1])
+        roots = {getattr(f, "__name__", "f"): f, "arguments": statics(self.form)}
+        self.family = Family(Function(self.f, roots), budget)
+        self.uses_integers = True  # until a trace shows otherwise
+        self.row = np.zeros(1, ROW)
+        self.results: list[Callable[[Floats], Any]] = []  # a builder for each tape
+        self.draws: dict[np.random.Generator, int] = {}
+        self.width = 0
 
-        def flat(x: Any) -> list[Any]:
-            args = [x[span].reshape(shape).copy()[()] for span, shape in pieces]
-            split = len(args) - len(keywords)
-            outputs: list[Any] = []
-            self.rebuild = _flatten(f(*args[:split], **dict(zip(keywords, args[split:]))), outputs)
-            return outputs
+    def __call__(self, x: Floats) -> Any:
+        self.family.budget.calls += 1
+        if self.family.refresh() and (result := self._run(x)) is not _MISSED:
+            return result
+        variant = self.family.add([Example(self.form, x)], partial(self._check, x))
+        if variant is not None:
+            self._adopt(variant)
+            if (result := self._run(x)) is not _MISSED:
+                return result
+        return self._eagerly(x)
 
-        found = trace(flat, [_joined(examples)[0]], f)
-        program = Program(found)
-        self.tape = assemble(program, program.absorb([*found.outputs, found.alarm]))
-        self.flat, self.externals, self.width = flat, found.externals, len(found.outputs) + 1
-        self.memory = self.tape.new_memory()
-        self.run = self.tape.runner(self.memory)
+    def _adopt(self, variant: Variant) -> None:
+        machine = self.family.machine
+        self.results[variant.number :] = [builder(variant.result, as_floats)]
+        self.width, self.draws = max(len(tape.outputs) for tape in machine.tapes), variant.draws
+        self.row["tape"] = variant.number
+        machine.job["batch"] = 1
 
-    def __call__(self, numbers: list[Floats]) -> Any:
-        if self.externals:
-            self.memory[self.tape.externals] = numbers_of(self.externals)
-        x, out = _joined(numbers), np.empty((1, self.width))
-        if math.isfinite(self.run(x, NOTHING, _FIRST_ROW, out)):
-            return self.rebuild(out[0])
-        outputs = floats(self.flat(array(x[0])), "the result of f")  # NaNs have one implementation
-        return self.rebuild(outputs)
+    def _run(self, x: Floats) -> Any:
+        machine, out, noise = self.family.machine, np.empty((1, self.width)), NOTHING
+        externals = np.array(data_of(machine.externals)) if machine.externals else NOTHING
+        if self.draws:
+            states = [generator.bit_generator.state for generator in self.draws]
+            noise = np.concatenate([generator.random(n) for generator, n in self.draws.items()])
+        total = machine.run(
+            self.row, NOTHING, NOTHING, NOTHING, externals, x, NOTHING, noise, _FIRST_ROW, out
+        )
+        if total == 0 and machine.done:
+            return self.results[machine.loaded](out[0])
+        for generator, state in zip(self.draws, states if self.draws else ()):
+            generator.bit_generator.state = state
+        return _MISSED if total == 0 else self._eagerly(x)  # NaNs have one implementation
 
+    def _plainly(self, x: Floats) -> Any:
+        def make(block: Block, part: Floats) -> Any:
+            if block.kind == "i" and not block.shape:
+                return int(part.item())
+            dtype = {"b": "?", "i": "i8" if self.uses_integers else "f8", "f": "f8"}[block.kind]
+            return part.astype(dtype).reshape(block.shape)[()]
 
-def _joined(numbers: list[Floats]) -> Floats:
-    if len(numbers) == 1:
-        return numbers[0].ravel()[None]
-    return np.concatenate([x.ravel() for x in numbers] or [np.empty(0)])[None]
+        with np.errstate(all="ignore"):
+            return self.f(builder(self.form, make)(x))
 
+    def _check(self, x: Floats, recording: Recording | None) -> Any:
+        if recording is None:
+            return self._plainly(x)
+        self.uses_integers = recording.tracer.uses_integers
+        try:
+            return self._plainly(x)
+        except (AttributeError, TypeError):  # it wants Values, as x.tanh() does
+            return NO_RESULT
 
-def _flatten(result: Any, outputs: list[Any]) -> Callable[[Floats], Any]:
-    """Append the numbers in `result` to `outputs`, and return a function that builds its like."""
-    if isinstance(result, dict):
-        named = {key: _flatten(item, outputs) for key, item in result.items()}
-        return lambda out: {key: part(out) for key, part in named.items()}
-    if isinstance(result, tuple | list):
-        parts, make = [_flatten(item, outputs) for item in result], type(result)
-        make = getattr(make, "_make", make)
-        return lambda out: make([part(out) for part in parts])
-    items = objects(result, "the result of f")
-    start, shape = len(outputs), items.shape
-    outputs += items.flat
-    end = len(outputs)
-    return (lambda out: out[start:end].reshape(shape)) if shape else (lambda out: out.item(start))
+    def _eagerly(self, x: Floats) -> Any:
+        try:
+            form, numbers = numbers_in(self._plainly(x))
+        except (AttributeError, TypeError):
+            recording = Recording(self.f, [Example(self.form, x)])
+            form, numbers = recording.result, np.array(numbers_of(recording.outputs))
+            for generator, count in recording.draws.items():
+                generator.random(count)
+        return builder(form, as_floats)(numbers)

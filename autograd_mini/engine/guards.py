@@ -95,7 +95,8 @@ def _ordering(compare: Formula) -> Formula:
 
 
 def _bool(self: Value) -> bool:
-    tell("branching on a Value (if, while, max, min, sorted, a mask)")
+    if (tracer := observer.get()) is not None:
+        tracer.branch(self)
     # Each of SciPy's distributions first checks its support, and fails out of our sight later on.
     if _module_of_caller() == "scipy.stats._distn_infrastructure":
         blame_library(sys._getframe(1))
@@ -121,8 +122,9 @@ def _float(self: Value) -> NoReturn:
     )
 
 
-def _index(self: Value) -> NoReturn:
-    tell("using a Value as an index or a count")
+def _index(self: Value) -> int:
+    if (tracer := observer.get()) is not None:
+        return int(tracer.integer(self))
     raise TypeError("a Value is not an integer: use int(v.data), which has no gradient")
 
 

@@ -69,7 +69,10 @@ def _repr(self: Value) -> str:
 
 
 def _format(self: Value, spec: str) -> str:
-    return format(number_of(self), spec) if spec else repr(self)
+    if not spec:
+        return repr(self)
+    tell("formatting a Value as a number")
+    return format(number_of(self), spec)
 
 
 def complete_value() -> None:

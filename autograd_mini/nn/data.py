@@ -66,6 +66,11 @@ def check_pairing(X: Any, Y: Any) -> None:
         )
 
 
+def check_one_shape(shapes: set[tuple[int, ...]]) -> None:
+    if len(shapes) > 1:
+        raise ValueError("the outputs differ in shape from row to row: call model(x) on each")
+
+
 def row_of(rows: Any, i: int) -> Any:
     """Row i for a model. Integers stay integers, but wide ones, so that x - 128 cannot wrap."""
     if isinstance(rows, list):

@@ -81,6 +81,19 @@ def holdings(
                 yield held._replace(kind=kind, is_state=True) if role else held
 
 
+def modules(item: Any, seen: set[int] | None = None) -> Iterator[Holder]:
+    """The modules inside `item`, itself included, each once."""
+    seen = set() if seen is None else seen
+    if id(item) in seen or isinstance(item, Array) or kind_of(item) is not None:
+        return
+    seen.add(id(item))
+    if isinstance(item, Holder):
+        yield item
+    for key, part in _parts(item):
+        if not (isinstance(item, Holder) and key in item._roles):
+            yield from modules(part, seen)
+
+
 def kind_of(item: Any) -> Kind | None:
     if isinstance(item, Value):
         return "computed" if item.op else "weight"

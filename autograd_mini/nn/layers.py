@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..engine import ops
-from ..engine.arrays import Array, array, pack, scalar, vector
+from ..engine.arrays import Array, array, objects, pack, result, scalar, vector
 from ..engine.arrays.array import check_size
 from ..engine.dots import dots
-from ..engine.reals import show, to_count
+from ..engine.observer import observer
+from ..engine.reals import show, to_count, to_float
 from ..engine.value import Value
 from .module import Module
 
@@ -105,6 +106,72 @@ class Neuron(Linear):
 
     def forward(self, x: Any) -> Any:
         return self.units(x)[1][0]
+
+
+class Embedding(Module):
+    """A table with a row of `width` weights for each of `count` tokens. They start N(0, 1).
+
+    Call it on a token's number for its row, or on several for a row each.
+
+    >>> ag.nn.Embedding(27, 4, rng=0)([3, 1, 3]).shape
+    (3, 4)
+    """
+
+    def __init__(self, count: int, width: int, rng: Any = None) -> None:
+        shape = to_count(count, "count"), to_count(width, "width")
+        check_size(shape[0] * shape[1], f"a table of {count:,} × {width:,} weights")
+        self.weight = array(np.random.default_rng(rng).normal(size=shape))
+        for (i, j), parameter in np.ndenumerate(self.weight):
+            parameter.label = ParameterName(f"E[{i},{j}]")
+
+    def forward(self, x: Any) -> Array:
+        tokens, count = (
+            np.asarray(x) if np.size(x) else np.zeros(np.shape(x), int),
+            len(self.weight),
+        )
+        is_traced = tokens.dtype == object and observer.get() is not None
+        if tokens.dtype.kind not in "iu" and not is_traced:
+            raise TypeError(f"an Embedding takes integers, not {show(x)}: use .astype(int)")
+        for token in tokens.ravel().tolist():
+            if not 0 <= token < count:
+                raise IndexError(f"a token must be from 0 to {count - 1}, not {token:g}")
+        rows: Array = self.weight[tokens]
+        return rows
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{self.weight.shape}"
+
+
+class Dropout(Module):
+    """In training mode, it zeroes each input with probability p, and scales the rest by 1/(1 − p).
+
+    >>> dropout = ag.nn.Dropout(0.5, rng=0)
+    >>> dropout(ag.array([1, 1, 1])), dropout.eval()(ag.array([1, 1, 1]))
+    (ag.array([2., 0., 0.]), ag.array([1., 1., 1.]))
+    """
+
+    _unstored = Module._unstored | {"p", "rng"}
+
+    def __init__(self, p: float = 0.5, rng: Any = None) -> None:
+        self.p, self.rng = p, np.random.default_rng(rng)
+        self._chance()
+
+    def _chance(self) -> float:
+        if not 0 <= (p := to_float(self.p, "p")) <= 1:
+            raise ValueError(f"p must be from 0 to 1, not {self.p}")
+        return p
+
+    def forward(self, x: Any) -> Any:
+        p, inputs = self._chance(), objects(x, "x")
+        if not self.training or p == 0:
+            return result(inputs.ravel().tolist(), inputs.shape)
+        tracer, scale = observer.get(), 1 / (1 - p) if p < 1 else 0.0
+        draws = tracer.uniform(self.rng, inputs.size) if tracer else self.rng.random(inputs.size)
+        kept = [v * ((u >= p) * scale) for v, u in zip(inputs.flat, draws.tolist())]
+        return result(kept, inputs.shape)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.p})"
 
 
 class Sequential(Module):

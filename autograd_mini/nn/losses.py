@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from ..compiler.tracing import holds
 from ..engine import ops
 from ..engine.arrays import objects, vector
 from ..engine.arrays.reading import line_of
@@ -77,7 +76,7 @@ def distribution(target: Any, n_classes: int) -> list[Any]:
     ts = vector(target, "target")
     if len(ts) == 1:
         one_hot = _one_hot(ts[0], n_classes)
-        if not holds(ops.sum(*one_hot)):
+        if not ops.sum(*one_hot):
             raise ValueError(
                 f"target must be a class index from 0 to {n_classes - 1}, not {ts[0]:g}. To number "
                 f"the classes from 0, use {NUMBER_THE_CLASSES}"
@@ -123,4 +122,5 @@ def _weighty(pairs: Iterable[tuple[Any, Any]]) -> tuple[list[Any], list[Any]]:
 
 
 def _all_hold(tests: list[Any]) -> bool:
-    return all(tests) if observer.get() is None else holds(ops.sum(*tests) == len(tests))
+    """While tracing, this makes one guard of them all."""
+    return all(tests) if observer.get() is None else bool(ops.sum(*tests) == len(tests))

@@ -1,20 +1,21 @@
 """`Module`: whatever has parameters and a forward pass."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler.batches import predict_compiled
 from ..engine import ops
 from ..engine.arrays import Array, floats, objects
 from ..engine.arrays.array import are_numbers
-from ..engine.reals import NO_GRADIENT, REAL, Floats
+from ..engine.reals import NO_GRADIENT, REAL, Floats, show
 from ..engine.slots import operands_of
 from ..engine.value import Value, sort
-from .data import check_columns, naming_row, observations, row_of
-from .holdings import STATE, Held, State, detached, holdings, kind_of, lock, stored_form
+from .compiled import predict_compiled
+from .data import check_columns, check_one_shape, naming_row, observations, row_of
+from .holdings import STATE, Held, State, detached, holdings, kind_of, lock, modules, stored_form
 from .loading import load
 from .scratch import Keeper
 
@@ -31,9 +32,17 @@ class Module(Keeper):
     array([1., 3., 5.])
     """
 
-    _unstored = Keeper._unstored | {"_listed", "_columns", "_labels"}
+    _unwatched = frozenset({"_listed", "_columns", "_labels", "_compiled"})  # by the compiler
+    _unstored = Keeper._unstored | _unwatched | {"training"}
+    training: bool  # the mode, which Dropout follows
+    _compiled: dict[Any, Any]  # the tapes of the last few calls of `fit` and `predict`
     _listed: Mapping[Value, Held] = {}  # all that `parameters` has ever given, and from where
     _columns: Mapping[str, list[Any]] = {}  # those of the last frames that `fit` saw, as X and Y
+
+    def __new__(cls, *args: Any, **options: Any) -> Any:
+        self = super().__new__(cls)
+        vars(self).update(training=True, _compiled={})
+        return self
 
     def forward(self, x: Any) -> Any:
         """The output for one observation."""
@@ -43,7 +52,7 @@ class Module(Keeper):
         return self.forward(*args, **options)
 
     def predict(self, X: Any, jit: bool = False) -> NDArray[Any]:
-        """The output for each row of X, as a float array. `jit` compiles the model first."""
+        """The output for each row of X, in evaluation mode, as a float array. `jit` compiles."""
         check_columns(X, self._columns.get("X"), "X")
         rows = observations(X, "X")
 
@@ -51,12 +60,24 @@ class Module(Keeper):
             with naming_row(i):
                 return floats(self(row_of(rows, i)), "the model's output")
 
-        if jit:
-            return predict_compiled(self, rows, eager)
-        outputs = [eager(i) for i in range(len(rows))]
-        if len({output.shape for output in outputs}) > 1:
-            raise ValueError("the outputs differ in shape from row to row: call model(x) on each")
+        with in_mode(self, training=False):
+            if jit:
+                return predict_compiled(self, self._compiled, rows, eager)
+            outputs = [eager(i) for i in range(len(rows))]
+        check_one_shape({output.shape for output in outputs})
         return np.array(outputs)
+
+    def train(self, mode: bool = True) -> Self:
+        """Put this module and those in it into training mode, in which Dropout drops."""
+        if not isinstance(mode, bool):
+            raise TypeError(f"mode must be True or False, not {show(mode)}. To train, use ag.fit")
+        for module in modules(self):
+            vars(module)["training"] = mode
+        return self
+
+    def eval(self) -> Self:
+        """Put this module and those in it into evaluation mode."""
+        return Module.train(self, False)
 
     # What it holds
 
@@ -67,7 +88,8 @@ class Module(Keeper):
             lock(held)
         leaves = {x: held for held in everything for x in _leaves([held])}
         _refuse_computed([held for held in everything if held.kind == "computed"], leaves)
-        vars(self)["_listed"] = {**self._listed, **leaves}
+        if not leaves.keys() <= self._listed.keys():
+            vars(self)["_listed"] = {**self._listed, **leaves}
         return list(leaves)
 
     def named_weights(self) -> dict[str, NDArray[Any]]:
@@ -105,7 +127,8 @@ class Module(Keeper):
                 "to move it, write w.data -= step"
             )
         else:
-            if type(old) in (int, bool) and type(item) is type(old) and item != old:
+            has_changed = type(old) in (int, bool) and type(item) is type(old) and item != old
+            if has_changed and name not in self._unstored:
                 self._roles[name] = STATE  # a count or a switch, which no constructor would repeat
             if kind_of(item) == "computed" and _is_numbers(item):
                 item = item.detach()  # a copy of some weights is a weight of its own
@@ -121,7 +144,7 @@ class Module(Keeper):
             return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        passing = {"_made", "_parked", "_fresh", "_listed"}
+        passing = {"_made", "_parked", "_fresh", "_listed", "_compiled"}
         state = {name: item for name, item in vars(self).items() if name not in passing}
         kept = {name: detached(state[name]) for name in self._roles if name in state}
         return state | kept | {"_roles": dict(self._roles)}
@@ -130,6 +153,19 @@ class Module(Keeper):
         vars(self).update(state)
         for held in holdings(self):  # a copied array comes back unlocked
             lock(held)
+
+
+@contextmanager
+def in_mode(model: Module, training: bool) -> Iterator[None]:
+    """Set the mode for a while. Each module then gets back the one that it had."""
+    before = [(vars(module), vars(module)["training"]) for module in modules(model)]
+    try:
+        for attributes, _ in before:
+            attributes["training"] = training
+        yield
+    finally:
+        for attributes, mode in before:
+            attributes["training"] = mode
 
 
 def _leaves(everything: list[Held]) -> list[Value]:

@@ -1,18 +1,23 @@
-"""Optimizers. Their update rules stand in compiler/rules.py, where the kernel shares them."""
+"""Optimizers. Each is its update rule, which runs on arrays when eager and is traced to compile."""
 
+import copy
 import math
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ..compiler import rules
-from ..engine.arrays import Array
+from ..engine import ops
+from ..engine.arrays import Array, floats
 from ..engine.graph import describe
-from ..engine.reals import NO_GRADIENT, Floats, show, to_float
+from ..engine.reals import NO_GRADIENT, REAL, Floats, show, to_count, to_float
 from ..engine.slots import assign, data_of
 from ..engine.value import Value, clock
+from .holdings import State, restored_form
+
+Rate = float | Callable[[int], float]
+Moved = tuple[Any, Sequence[Any]]
 
 
 class Divergence(FloatingPointError):
@@ -20,12 +25,28 @@ class Divergence(FloatingPointError):
 
 
 class Optimizer:
-    """What SGD and Adam share. `lr` and the other settings may be changed between steps."""
+    """An optimizer is its `rule`. To write your own, subclass this; it compiles like the others.
 
-    rule: ClassVar[Callable[..., Any]]
+    `lr` is a number, or a function of the count of steps already taken. If the gradient's norm
+    over all the weights exceeds `clip_norm`, it is scaled down to that. Settings may be changed
+    between steps.
+
+    >>> class Signum(ag.optim.Optimizer):
+    ...     moment_names = ("m",)
+    ...     def rule(self, w, g, moments, lr, t):
+    ...         m = 0.9 * moments[0] + 0.1 * g
+    ...         return w - lr * np.sign(m), [m]
+    >>> w = ag.Value(1)
+    >>> (w * w).backward()
+    >>> Signum([w], lr=0.25).step()
+    >>> w.data
+    0.75
+    """
+
+    moment_names: ClassVar[tuple[str, ...]] = ()  # what the rule remembers of each weight, from 0
     made: float = math.inf  # when; a weight that is younger cannot have been left out on purpose
 
-    def __init__(self, params: Iterable[Value], lr: float, weight_decay: float) -> None:
+    def __init__(self, params: Iterable[Value], lr: Rate, clip_norm: float | None = None) -> None:
         if not isinstance(params, Iterable):
             raise TypeError(
                 f"params must be Values, as from model.parameters(), not {show(params)}"
@@ -38,21 +59,32 @@ class Optimizer:
         if not found:
             raise ValueError("params is empty: pass model.parameters()")
         self.params = list(dict.fromkeys(found))
-        self.lr, self.weight_decay = lr, weight_decay
+        self.lr, self.clip_norm = lr, clip_norm
         self.steps = 0
-        self.moments = np.zeros((2, len(self.params)))
-        self.settings()
+        self.moments = np.zeros((len(self.moment_names), len(self.params)))
+        self.check_settings()
         self.made = next(clock)
         for group in groups:
             if isinstance(group, Array):  # so that w[0] = 5 writes into the leaf that we hold
                 group.flags.writeable = False
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"made": math.inf}  # dates mean nothing in a copy
+    def rule(self, w: Any, g: Any, moments: Sequence[Any], lr: Any, t: Any) -> Moved:
+        """The new weights and moments, from arrays of the old and of the gradient g.
 
-    def settings(self) -> tuple[float, ...]:
-        """The rule's settings as they are now, checked."""
-        raise NotImplementedError
+        `t` is the number of this step, from 1.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define rule(w, g, moments, lr, t)")
+
+    def check_settings(self) -> None:
+        """Raise if a setting is out of range."""
+        if not callable(self.lr):
+            _check(self.lr, "lr")
+        if self.clip_norm is not None and not to_float(self.clip_norm, "clip_norm") > 0:
+            raise ValueError(f"clip_norm must be above 0, or None, not {self.clip_norm}")
+
+    def rate(self, steps: int) -> float:
+        """The lr after that many steps."""
+        return _check(self.lr(steps), f"lr({steps})") if callable(self.lr) else float(self.lr)
 
     def zero_grad(self) -> None:
         """Forget the parameters' gradients."""
@@ -63,14 +95,23 @@ class Optimizer:
         """Move every parameter by its `grad`; or, if anything is not finite, move none."""
         grads = _packed([p.grad for p in self.params])
         self._refuse(grads, "the gradient of {} is {}")
+        self.check_settings()
+        norm = 0.0 if self.clip_norm is None else math.hypot(*grads.tolist())
+        arrays = self.weights(), grads, *self.moments.copy()  # copies, which a rule may write to
         with np.errstate(all="ignore"):
-            state = np.array(
-                type(self).rule(
-                    self.weights(), grads, *self.moments, self.steps + 1, self.settings()
-                )
-            )
+            state = np.array(self.move(arrays, (self.rate(self.steps), self.steps + 1, norm)))
         self._refuse(state.ravel(), "the update of {} reaches {}")
         self.restore(state[0], state[1:], self.steps + 1)
+
+    def move(self, arrays: Sequence[Any], scalars: Sequence[Any]) -> list[Any]:
+        """A step's arithmetic, eager or compiled: clipping, and then the rule."""
+        (w, g, *moments), (lr, t, norm) = arrays, scalars
+        if self.clip_norm is not None:
+            g = g * ops.where(norm > self.clip_norm, ops.div(self.clip_norm, norm), 1.0)
+        w, moved = self.rule(w, g, moments, lr, t)
+        if len(moved) != len(moments):
+            raise ValueError(f"the rule gave {len(moved)} moments for {self.moment_names}")
+        return [w, *moved]
 
     def weights(self) -> Floats:
         """The parameters' numbers."""
@@ -85,6 +126,52 @@ class Optimizer:
             self.restore(weights, moments, steps)
             raise
 
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the step count, the moments and the numeric settings, as plain arrays."""
+        settings = {name: np.array(item) for name, item in self._settings().items()}
+        moments = {f"moments.{name}": m.copy() for name, m in zip(self.moment_names, self.moments)}
+        return State(settings | moments | {"steps": np.array(self.steps)})
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Take up `state`, from the same parameters in order. If it does not fit, raise."""
+        if not isinstance(state, Mapping):
+            raise TypeError(f"state must be a dict or what np.load returns, not {show(state)}")
+        needed = ["steps", *(f"moments.{name}" for name in self.moment_names)]
+        settings = state.keys() & {"lr", "clip_norm", *self._settings()}
+        missing = [key for key in needed if key not in state]
+        if (unexpected := sorted(state.keys() - settings - set(needed))) or missing:
+            raise ValueError(
+                f"state does not fit this optimizer: missing {missing}, unexpected {unexpected}"
+            )
+        twin = copy.copy(self)
+        twin.steps = to_count(np.asarray(state["steps"]).item(), "state['steps']", least=0)
+        twin.moments = np.empty_like(self.moments)
+        for moment, key in zip(twin.moments, needed[1:]):
+            numbers = floats(state[key], f"state[{key!r}]")
+            if numbers.shape != moment.shape or not np.isfinite(numbers).all():
+                raise ValueError(f"state[{key!r}] must hold {len(moment)} finite numbers")
+            moment[:] = numbers
+        for name in settings:
+            numbers = np.array(state[name])
+            is_tuple = type(old := getattr(self, name)) is tuple
+            setattr(
+                twin, name, tuple(numbers.tolist()) if is_tuple else restored_form(old, numbers)
+            )
+        twin.check_settings()
+        vars(self).update(vars(twin), made=self.made)
+
+    def _settings(self) -> dict[str, Any]:
+        own = (x for x in vars(self).items() if x[0] not in ("params", "moments", "steps", "made"))
+        return {name: item for name, item in own if _is_numeric(item)}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"made": math.inf}  # dates mean nothing in a copy
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Format 1 had no clip_norm, and two moments whatever the rule."""
+        vars(self).update({"clip_norm": None} | state)
+        self.moments = self.moments[: len(self.moment_names)]
+
     def _refuse(self, numbers: Floats, problem: str) -> None:
         if not (finite := np.isfinite(numbers)).all():
             i = int(finite.argmin())
@@ -93,13 +180,23 @@ class Optimizer:
 
 
 def _packed(numbers: list[float]) -> Floats:
-    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))  # thrice as fast as np.array
+    packed = bytearray(struct.pack(f"{len(numbers)}d", *numbers))  # thrice as fast as np.array
+    return np.frombuffer(packed)
 
 
-def _setting(number: Any, name: str, below: float = np.inf) -> float:
+def _is_numeric(item: Any) -> bool:
+    parts = item if isinstance(item, tuple | list | np.ndarray) and np.ndim(item) else [item]
+    return all(isinstance(part, REAL) for part in parts)
+
+
+def _check(number: Any, name: str, below: float = np.inf) -> float:
     if not 0 <= (checked := to_float(number, name)) < below:
         raise ValueError(f"{name} must be at least 0 and below {below}, not {number}")
     return checked
+
+
+def _with_decay(g: Any, w: Any, weight_decay: float) -> Any:
+    return g + weight_decay * w if weight_decay else g
 
 
 class SGD(Optimizer):
@@ -113,36 +210,121 @@ class SGD(Optimizer):
     0.8
     """
 
-    rule = rules.sgd
+    moment_names = ("velocity",)
 
     def __init__(
-        self, params: Iterable[Value], lr: float, momentum: float = 0, weight_decay: float = 0
+        self,
+        params: Iterable[Value],
+        lr: Rate,
+        momentum: float = 0,
+        weight_decay: float = 0,
+        clip_norm: float | None = None,
     ) -> None:
-        self.momentum = momentum
-        super().__init__(params, lr, weight_decay)
+        self.momentum, self.weight_decay = momentum, weight_decay
+        super().__init__(params, lr, clip_norm)
 
-    def settings(self) -> tuple[float, ...]:
-        lr, decay = _setting(self.lr, "lr"), _setting(self.weight_decay, "weight_decay")
-        return lr, decay, _setting(self.momentum, "momentum", 1), 0.0, 0.0
+    def rule(self, w: Any, g: Any, moments: Sequence[Any], lr: Any, t: Any) -> Moved:
+        g = _with_decay(g, w, self.weight_decay)
+        if not self.momentum:  # as in PyTorch, the velocity waits
+            return w - lr * g, moments
+        velocity = self.momentum * moments[0] + g
+        return w - lr * velocity, [velocity]
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        _check(self.weight_decay, "weight_decay")
+        _check(self.momentum, "momentum", 1)
 
 
 class Adam(Optimizer):
     """Adam, as in PyTorch: weight decay is added to the gradient."""
 
-    rule = rules.adam
+    moment_names = ("m", "v")
 
     def __init__(
         self,
         params: Iterable[Value],
-        lr: float = 1e-3,
+        lr: Rate = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 0,
+        clip_norm: float | None = None,
     ) -> None:
-        self.betas, self.eps = betas, eps
-        super().__init__(params, lr, weight_decay)
+        self.betas, self.eps, self.weight_decay = betas, eps, weight_decay
+        super().__init__(params, lr, clip_norm)
 
-    def settings(self) -> tuple[float, ...]:
-        lr, decay = _setting(self.lr, "lr"), _setting(self.weight_decay, "weight_decay")
-        beta1, beta2 = (_setting(beta, "each of betas", 1) for beta in self.betas)
-        return lr, decay, beta1, beta2, _setting(self.eps, "eps")
+    def rule(self, w: Any, g: Any, moments: Sequence[Any], lr: Any, t: Any) -> Moved:
+        return self._adapt(w, _with_decay(g, w, self.weight_decay), moments, lr, t)
+
+    def _adapt(self, w: Any, g: Any, moments: Sequence[Any], lr: Any, t: Any) -> Moved:
+        (m, v), (beta1, beta2) = moments, map(float, self.betas)
+        m = beta1 * m + (1 - beta1) * g
+        v = beta2 * v + (1 - beta2) * g * g
+        spread = np.sqrt(v * (1 / (1 - beta2**t))) + self.eps
+        return w - lr / (1 - beta1**t) * m / spread, [m, v]
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        _check(self.weight_decay, "weight_decay")
+        _check(self.eps, "eps")
+        if np.shape(self.betas) != (2,):
+            raise ValueError(f"betas must be two numbers, not {show(self.betas)}")
+        for beta in self.betas:
+            _check(beta, "each of betas", 1)
+
+
+class AdamW(Adam):
+    """Adam with decoupled weight decay, as in PyTorch: each step first shrinks the weights."""
+
+    def __init__(
+        self,
+        params: Iterable[Value],
+        lr: Rate = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        clip_norm: float | None = None,
+    ) -> None:
+        super().__init__(params, lr, betas, eps, weight_decay, clip_norm)
+
+    def rule(self, w: Any, g: Any, moments: Sequence[Any], lr: Any, t: Any) -> Moved:
+        return self._adapt(w * (1 - lr * self.weight_decay), g, moments, lr, t)
+
+
+class RMSprop(Optimizer):
+    """RMSprop, as in PyTorch: the gradient is divided by its running root mean square."""
+
+    moment_names = ("square", "mean", "velocity")
+
+    def __init__(
+        self,
+        params: Iterable[Value],
+        lr: Rate = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum: float = 0,
+        centered: bool = False,
+        clip_norm: float | None = None,
+    ) -> None:
+        self.alpha, self.eps, self.weight_decay = alpha, eps, weight_decay
+        self.momentum, self.centered = momentum, centered
+        super().__init__(params, lr, clip_norm)
+
+    def rule(self, w: Any, g: Any, moments: Sequence[Any], lr: Any, t: Any) -> Moved:
+        (square, mean, velocity), g = moments, _with_decay(g, w, self.weight_decay)
+        variance = square = self.alpha * square + (1 - self.alpha) * g * g
+        if self.centered:
+            mean = self.alpha * mean + (1 - self.alpha) * g
+            variance = square - mean * mean
+        step = g / (np.sqrt(variance) + self.eps)
+        if self.momentum:
+            step = velocity = self.momentum * velocity + step
+        return w - lr * step, [square, mean, velocity]
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        _check(self.weight_decay, "weight_decay")
+        _check(self.eps, "eps")
+        _check(self.alpha, "alpha", 1)
+        _check(self.momentum, "momentum", 1)

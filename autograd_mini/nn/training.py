@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiler.batches import CompiledTraining
-from ..compiler.tracing import TraceError
-from ..engine.arrays import scalar
 from ..engine.extras import require
 from ..engine.graph import blame
 from ..engine.reals import Printable, show, to_count
 from ..engine.value import Value, clock
+from .compiled import CompiledSteps
 from .coverage import check_nothing_drops_out
 from .data import check_columns, check_pairing, columns_of, naming_row, observations, row_of
-from .holdings import holdings, replaced
-from .module import Module
-from .optim import SGD, Adam, Divergence, Optimizer
+from .holdings import holdings, modules, replaced
+from .layers import Dropout
+from .module import Module, in_mode
+from .objective import Objective
+from .optim import Divergence, Optimizer
 from .progress import Progress
 
 
@@ -59,10 +59,10 @@ def fit(
 ) -> History:
     """Descend the batch mean of `loss(model(x), y)`, or of `model.loss(x, y)`, over X and Y.
 
-    `on_epoch(history)` runs after each epoch, and stops the training by returning True. `jit`
-    compiles the step. `progress` forces the bar on or off; by default, long runs show one in a
-    terminal or notebook. A bad row leaves the model and the optimizer as they were. Divergence
-    raises FloatingPointError and leaves the last finite weights.
+    The model is in training mode meanwhile. `on_epoch(history)` runs after each epoch, and stops
+    the training by returning True. `jit` compiles the step. `progress` forces the bar on or off;
+    by default, long runs show one in a terminal or notebook. A bad row leaves the model and the
+    optimizer as they were. Divergence raises FloatingPointError and leaves the last finite weights.
 
     >>> model = ag.nn.Linear(1, 1, rng=0)
     >>> sgd = ag.optim.SGD(model.parameters(), lr=0.1)
@@ -85,17 +85,21 @@ def fit(
 
     rng, history = np.random.default_rng(rng), History()
     trainer = _Trainer(model, objective, X, Y, optimizer, batch_size, jit)
-    with closing(trainer), closing(Progress(epochs * len(X), progress)) as bar:
+    bar = Progress(epochs * len(X), progress)
+    with in_mode(model, training=True), closing(trainer), closing(bar):
         for epoch in range(1, epochs + 1):
             order = rng.permutation(len(X)) if shuffle else np.arange(len(X))
             history.loss.append(trainer.epoch(epoch, order, bar.advance))
             bar.note = f"loss {history.loss[-1]:.4g}"
-            vars(model)["_columns"] = {**model._columns, **{k: v for k, v in columns.items() if v}}
+            if any(names and names != model._columns.get(x) for x, names in columns.items()):
+                known = {x: names for x, names in columns.items() if names}
+                vars(model)["_columns"] = {**model._columns, **known}
             if on_epoch is not None:
                 trainer.hand_back()
                 stop = on_epoch(history)
                 if isinstance(stop, bool | np.bool_ | Value) and stop:
                     break
+                Module.train(model)  # in case on_epoch called eval()
     return history
 
 
@@ -105,7 +109,7 @@ class _Trainer:
     def __init__(
         self,
         model: Module,
-        objective: Any,
+        objective: Objective,
         X: Any,
         Y: Any,
         optimizer: Optimizer,
@@ -115,21 +119,14 @@ class _Trainer:
         self.model, self.objective, self.X, self.Y = model, objective, X, Y
         self.optimizer, self.batch = optimizer, batch
         self.is_checked = False
-        self.has_gradient = jit  # some rows may give a plain number, as max(0, v) does
+        self.has_gradient = False  # some rows may give a plain number, as max(0, v) does
         self.compiled = None
         if jit:
-            kind = type(optimizer)
-            if kind.step is not Optimizer.step or kind.rule not in (SGD.rule, Adam.rule):
-                raise TraceError(
-                    "cannot compile an optimizer's own step(): use SGD, Adam or jit=False"
-                )
-            self.compiled = CompiledTraining(objective, model, X, Y, optimizer, batch, self.loss)
+            self.compiled = CompiledSteps(objective, model._compiled, X, Y, optimizer, batch)
 
     def epoch(self, number: int, order: NDArray[np.intp], advance: Callable[[int], None]) -> float:
         """Go through the rows in `order`, and return their mean loss."""
-        undo = (
-            self._checkpoint() if number == 1 else None
-        )  # it meets every row, and so each bad one
+        undo = self._checkpoint() if number == 1 else None  # which meets every bad row
         start, total = 0, 0.0
         try:
             while start < len(order):
@@ -151,8 +148,14 @@ class _Trainer:
 
     def _steps(self, rows: NDArray[np.intp]) -> tuple[int, float]:
         """Take one or more steps. Return the count of rows used, and the sum of their losses."""
-        if self.compiled and (outcome := self.compiled.run(rows))[0]:
-            return outcome
+        if self.compiled:
+            if not self.is_checked:
+                self.compiled.without_a_trace(lambda: self.loss(int(rows[0])))
+                self.is_checked = True
+            done, total = self.compiled.run(rows, self.loss)
+            if done:
+                self.has_gradient = True
+                return done, total
         batch, total = rows[: self.batch].tolist(), 0.0
         self.optimizer.zero_grad()
         for i in batch:
@@ -167,7 +170,7 @@ class _Trainer:
     def loss(self, i: int) -> Value:
         started = next(clock)
         with naming_row(i):
-            loss = scalar(self.objective(row_of(self.X, i), row_of(self.Y, i)), "the loss")
+            loss = self.objective(row_of(self.X, i), row_of(self.Y, i))
         if type(loss) is float:
             return Value(loss)
         if not self.is_checked:
@@ -183,9 +186,13 @@ class _Trainer:
         copies = [
             np.copy(held.item) if type(held.item) is np.ndarray else held.item for held in fixed
         ]
+        dice = [x.rng.bit_generator for x in modules(self.model) if isinstance(x, Dropout)]
+        states = [bits.state for bits in dice]
 
         def undo() -> None:
             self.compiled = None
+            for bits, state in zip(dice, states):
+                bits.state = state
             optimizer.restore(*before)
             for held, numbers in zip(fixed, copies):
                 if type(numbers) is np.ndarray and held.item.flags.writeable:
@@ -198,7 +205,7 @@ class _Trainer:
         """Bring the model up to date, for the user to look at or change."""
         self.is_checked = False
         if self.compiled:
-            self.compiled.release(retrace=True)
+            self.compiled.release()
 
     def close(self) -> None:
         self.hand_back()
@@ -206,7 +213,7 @@ class _Trainer:
         self.optimizer.zero_grad()
 
 
-def _objective(model: Any, loss: Any, optimizer: Any) -> Callable[[Any, Any], Any]:
+def _objective(model: Any, loss: Any, optimizer: Any) -> Objective:
     if not isinstance(model, Module):
         raise TypeError(f"model must be an nn.Module, not {show(model)}")
     if not isinstance(optimizer, Optimizer):
@@ -217,7 +224,7 @@ def _objective(model: Any, loss: Any, optimizer: Any) -> Callable[[Any, Any], An
             "or before its weights were replaced? Make a new one from model.parameters()"
         )
     if callable(loss):
-        return lambda x, y: loss(model(x), y)
+        return Objective(model, loss)
     if loss is None and hasattr(model, "loss"):
-        return model.loss  # type: ignore[no-any-return]
+        return Objective(model, None)
     raise TypeError(f"loss must be a function such as nn.mse_loss, not {show(loss)}")

@@ -1,42 +1,28 @@
 """Compiled functions give the eager result, or raise."""
 
+import collections
 import itertools
 import math
 import pickle
+import time
 
 import joblib
 import mpmath as mp
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from programs import points, programs, run
 
 import autograd_mini as ag
-from autograd_mini.compiler import jit as jit_module
-from autograd_mini.compiler.tape import Tape
+from autograd_mini.compiler import notices
+from autograd_mini.compiler.tracing.forms import numbers_in
 from autograd_mini.engine.op import TABLE
 
 ODD = [0.0, 1.0, -1.0, 0.3, -2.5, 30.0, 800.0, -800.0, 1e200, math.inf, -math.inf, math.nan]
 
 
-@pytest.fixture(autouse=True)
-def _the_kernel_answers(monkeypatch):
-    """Eager code steps in for the kernel, so right results alone do not show that it ran."""
-    totals, runner = [], Tape.runner
-
-    def counted(tape, memory):
-        run = runner(tape, memory)
-        return lambda *args: totals.append(run(*args)) or totals[-1]
-
-    monkeypatch.setattr(Tape, "runner", counted)
-    yield
-    assert np.isfinite(totals).any()
-
-
-@pytest.fixture
-def kernel_only(monkeypatch):
-    """Without this, a kernel that gave only NaN would pass, by way of the eager fallback."""
-    monkeypatch.setattr(jit_module, "floats", lambda *_: pytest.fail("fell back to eager code"))
+pytestmark = pytest.mark.usefixtures("answers")
 
 
 @settings(max_examples=25)
@@ -110,7 +96,7 @@ def test_arguments_and_results(kernel_only):
     assert f(0, np.eye(2)[::-1].T[:1], k=3)["scaled"].tolist() == [[0, 3]]
     assert found["scaled"].tolist() == [[400, 200]]
     with pytest.raises(TypeError, match="real number"):
-        f("a", [1], k=1)
+        f(np.array(["a"]), [1], k=1)
 
 
 def test_values_are_read_afresh_and_run_eagerly():
@@ -140,3 +126,97 @@ def test_compiled_functions_pickle_and_run_in_workers():
 
     found = joblib.Parallel(2)(joblib.delayed(job)(lr, net) for lr in (1, 2))
     np.testing.assert_equal(found[1], job(2, net))
+
+
+Pair = collections.namedtuple("Pair", "w b")
+
+
+def test_nests(kernel_only):
+    def loss(p, x):
+        layer = p["layers"][0]
+        return np.sum(np.tanh(layer.w @ x + layer.b)) * p["gain"] + np.sum(p["layers"][1][1])
+
+    eager, rng = ag.value_and_grad(loss, argnum=(0, 1)), np.random.default_rng(0)
+    compiled = ag.jit(eager)
+    for gain in 2, 3:
+        layers = [Pair(rng.normal(size=(3, 2)), rng.normal(size=3)), ([1.0], [2.0, 3.0])]
+        found, right = (f({"layers": layers, "gain": gain}, [1, 2]) for f in (compiled, eager))
+        assert type(found[1][0]["layers"][0]) is Pair
+        np.testing.assert_allclose(numbers_in(found)[1], numbers_in(right)[1], rtol=1e-13)
+        assert numbers_in(found)[0] == numbers_in(right)[0]
+    assert repr(compiled).count("for shapes") == 1
+
+
+def test_pandas_arguments_keep_their_labels(kernel_only):
+    spread = ag.jit(ag.value_and_grad(lambda s: s.std() * s["b"]))
+    for labels in "abc", "bca":
+        series = pd.Series([1.0, 2, 4], list(labels))
+        assert spread(series)[0] == pytest.approx(series.std() * series["b"])
+
+
+def test_arguments_that_are_not_numbers(kernel_only):
+    def f(x, flag, how="double", g=None):
+        x = x / 2 if flag is True else x
+        return (g or abs)(2 * x if how == "double" else x), how
+
+    compiled = ag.jit(f)
+    for args in (3, True), (3, False), (3, 1), (3, True, "keep"), (3, False, "keep", ag.exp):
+        assert compiled(*args) == pytest.approx(f(*args))
+    masked = ag.jit(lambda x, mask: np.sum(np.where(~mask, x, 0) * (mask + mask + 1)))
+    for mask in [True, False], [False, True]:
+        assert masked([3.0, 4.0], np.array(mask)) == (4 if mask[0] else 3)
+
+
+def test_an_overflow_on_the_way_is_not_hidden():
+    f = ag.jit(lambda x: (x * 2) * 0.5)
+    assert f(1.0) == 1 and f(1e308) == math.inf
+
+
+def test_detached_derivatives_follow_their_arguments(kernel_only):
+    def f(x):
+        slope = ag.grad(lambda v: v**3, detach=True)(x)
+        return x * slope + ag.jvp(lambda v: v * v, x, 1.0, detach=True)[1]
+
+    compiled = ag.jit(ag.value_and_grad(f))
+    assert compiled(1.0) == (5, 3) and compiled(2.0) == (28, 12)
+
+
+def test_a_primitive_that_is_written_in_ops(kernel_only):
+    through = ag.primitive("through", lambda x: 1.0 if x > 0 else -1.0, lambda y, x: 1 - x * x)
+    eager = ag.value_and_grad(lambda x: through(x) * x)
+    compiled = ag.jit(eager)
+    assert [compiled(x) for x in (2.0, -3.0, 0.5)] == [eager(x) for x in (2.0, -3.0, 0.5)]
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda a: np.sum(np.linalg.solve(a, a[0] ** 2) ** 2),
+        lambda a: np.linalg.det(a) + np.linalg.slogdet(a)[1] + np.trace(np.linalg.inv(a)),
+        lambda a: np.sum(np.linalg.cholesky(a @ a.T + np.eye(3))),
+        lambda a: np.sum(ag.lgamma(a * a) + ag.erfc(a)),
+    ],
+)
+def test_linear_algebra_and_special_functions(f, kernel_only):
+    eager = ag.grad(f)
+    compiled = ag.jit(eager)
+    for a in np.random.default_rng(0).normal(size=(6, 3, 3)):
+        np.testing.assert_allclose(compiled(a), eager(a), rtol=1e-9)
+
+
+def test_it_runs_where_nothing_can_be_written(monkeypatch, kernel_only):
+    from numba import cfunc
+    from numba.core.caching import CacheImpl
+
+    from autograd_mini.compiler.kernel.building import cached, define
+
+    monkeypatch.setattr(CacheImpl, "_locator_classes", [])
+    double = cached(cfunc, "float64(float64)", define("double", "def double(x): return 2 * x"))
+    assert double.ctypes(4) == 8 == ag.jit(lambda x: 2 * x)(4)
+
+
+def test_a_long_compile_is_announced_once(monkeypatch, capsys):
+    monkeypatch.setattr(notices, "PATIENCE", 0.01)
+    slow = ag.jit(lambda x: time.sleep(0.03) or (x if x > 0 else -x))
+    assert slow(1) == slow(-1) == 1
+    assert capsys.readouterr().err.count("autograd_mini: compiling jit(<lambda>)") == 1

@@ -4,7 +4,7 @@ import numpy as np
 
 import autograd_mini as ag
 from autograd_mini import nn, optim
-from autograd_mini.compiler import batches
+from autograd_mini.compiler import family
 
 
 def instructions(f, x):
@@ -34,8 +34,8 @@ def test_one_exp_serves_an_activation_and_its_slope():
 
 
 def test_models_of_one_structure_share_a_tape(monkeypatch):
-    built, assemble = [], batches.assemble
-    monkeypatch.setattr(batches, "assemble", lambda *args: built.append(1) or assemble(*args))
+    built, assemble = [], family.assemble
+    monkeypatch.setattr(family, "assemble", lambda *args: built.append(1) or assemble(*args))
     for seed in range(3):
         model = nn.MLP([2, 13, 3, 1], rng=seed)
         sgd = optim.SGD(model.parameters(), 0.1)

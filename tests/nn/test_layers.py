@@ -164,3 +164,36 @@ def test_a_model_and_its_optimizer_are_copied_together(clone):
         ag.fit(model, [[1, 0]], [0], optimizer=optimizer)
     np.testing.assert_equal(pairs[1][0].state_dict(), net.state_dict())
     assert pairs[1][0].layers[0].activations[0] is ag.tanh and pairs[1][1].steps == 2
+
+
+def test_an_embedding_gives_rows_of_its_weight():
+    table = nn.Embedding(4, 2, rng=0)
+    assert (table(2).data == table.weight.data[2]).all() and table([]).shape == (0, 2)
+    np.sum(table(np.uint8([[1, 3], [1, 1]]))).backward()
+    assert table.weight.grad[:, 0].tolist() == [0, 3, 0, 1]
+    for bad in 4, -1, [0, 4], 1.0, True, "a", ag.Value(1):
+        with pytest.raises((IndexError, TypeError), match=r"from 0 to 3|integers"):
+            table(bad)
+
+
+def test_dropout_keeps_the_mean_and_follows_the_mode():
+    dropout, x = nn.Dropout(0.25, rng=0), ag.array(np.ones(4000))
+    y = dropout(x)
+    np.sum(y).backward()
+    assert set(y.data) == {0, 4 / 3} and (x.grad == y.data).all()
+    assert y.data.mean() == pytest.approx(1, abs=0.03) and (dropout(x).data != y.data).any()
+    assert (dropout.eval()(x).data == 1).all() and not dropout.state_dict()
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        nn.Dropout(1.5)
+
+
+@pytest.mark.parametrize("jit", [False, True])
+def test_fit_trains_and_predict_evaluates_and_both_leave_the_mode(jit):
+    model = nn.Sequential(nn.Linear(1, 1, rng=0), dropout := nn.Dropout(1))
+    sgd = ag.optim.SGD(model.parameters(), 0.1)
+    assert model.eval() is model and not dropout.training
+    assert ag.fit(model, [1], [2], optimizer=sgd, loss=nn.mse_loss, jit=jit).loss == [4]
+    assert not dropout.training
+    dropout.train()
+    assert model.predict([1], jit=jit) != 0 and dropout.training and not model.training
+    assert list(model.state_dict()) == ["layers.0.weight", "layers.0.bias"]

@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 import autograd_mini as ag
@@ -26,16 +27,28 @@ def test_a_shared_weight_moves_once():
 @pytest.mark.parametrize(
     ("kind", "settings", "right"),
     [
-        (optim.SGD, {"momentum": 0.9, "weight_decay": 0.1}, [0.79, 0.6931, 0.548959]),
+        (optim.SGD, {"lr": 0.1, "momentum": 0.9, "weight_decay": 0.1}, [0.79, 0.6931, 0.548959]),
         (
             optim.Adam,
-            {"weight_decay": 0.1},
+            {"lr": 0.1, "weight_decay": 0.1},
             [0.90000000047619, 0.86812318917438, 0.828376264433222],
+        ),
+        (optim.AdamW, {}, [0.998990000005, 0.9987136730670243, 0.9983632567846588]),
+        (
+            optim.AdamW,
+            {"lr": 0.1, "weight_decay": 0.3},
+            [0.8700000004999999, 0.8172662966874314, 0.7587053932233196],
+        ),
+        (optim.RMSprop, {}, [0.9000000049999998, 0.9449013284905645, 0.9228909099018455]),
+        (
+            optim.RMSprop,
+            {"lr": 0.1, "alpha": 0.8, "weight_decay": 0.1, "momentum": 0.5, "centered": True},
+            [0.7500000029761904, 0.7250995528334081, 0.6447797276760512],
         ),
     ],
 )
 def test_update_rules(kind, settings, right):
-    assert path(kind([Value(1)], 0.1, **settings), [2, -1, 0.5]) == pytest.approx(right, rel=1e-13)
+    assert path(kind([Value(1)], **settings), [2, -1, 0.5]) == pytest.approx(right, rel=1e-13)
 
 
 def test_adams_first_step_and_a_changed_lr():
@@ -97,3 +110,50 @@ def test_an_array_keeps_the_leaves_that_its_optimizer_holds():
     w.grad = 1
     sgd.step()
     assert w.data.tolist() == [4, 1]
+
+
+def test_clipping_scales_the_whole_gradient_and_leaves_grad():
+    for limit, right in (1, [-0.6, -0.8]), (5, [-3, -4]), (math.inf, [-3, -4]):
+        w = ag.array([0, 0])
+        sgd, w.grad = optim.SGD(w, 1, clip_norm=limit), [3, 4]
+        sgd.step()
+        assert w.data.tolist() == pytest.approx(right) and w.grad.tolist() == [3, 4]
+    sgd.clip_norm, w.data, w.grad = 1, 0, [3e200, 4e200]
+    sgd.step()
+    assert w.data.tolist() == pytest.approx([-0.6, -0.8])
+    with pytest.raises(ValueError, match="clip_norm"):
+        optim.SGD(w, 1, clip_norm=0)
+
+
+def test_lr_is_a_function_of_the_steps_already_taken():
+    assert path(optim.SGD([Value(0)], lambda t: 10**t), [1, 1, 1]) == [-1, -11, -111]
+    with pytest.raises(ValueError, match=r"lr\(2\) must be at least 0"):
+        path(optim.SGD([Value(0)], lambda t: 1 - t), [1, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [(optim.SGD, {"momentum": 0.5, "clip_norm": 1.5}), (optim.AdamW, {"betas": (0.5, 0.6)}),
+     (optim.RMSprop, {"centered": True, "momentum": 0.5})],
+)  # fmt: skip
+def test_a_state_dict_resumes_the_run(kind, settings, tmp_path):
+    first = kind([Value(1)], 0.1, **settings)
+    second = kind([Value(path(first, [2, -1])[-1])], 0.7)
+    np.savez(tmp_path / "state.npz", **first.state_dict())
+    with np.load(tmp_path / "state.npz") as state:
+        second.load_state_dict(state)
+    assert path(second, [3, 1]) == path(first, [3, 1])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"moments.m": [1, 2]}, "1 finite"), ({"moments.v": [math.nan]}, "1 finite"),
+     ({"lr": -1}, "lr"), ({"steps": -1}, "steps"), ({"momentum": 0.9}, "unexpected")],
+)  # fmt: skip
+def test_a_state_that_does_not_fit_changes_nothing(change, message):
+    trained, fresh = optim.Adam([Value(1)], 0.5), optim.Adam([Value(1)])
+    path(trained, [1])
+    before = fresh.state_dict()
+    with pytest.raises(ValueError, match=message):
+        fresh.load_state_dict(trained.state_dict() | change)
+    np.testing.assert_equal(fresh.state_dict(), before)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import ops
+from ..observer import observer
 from ..reals import Floats
 from ..slots import numbers_of
 from ..value import Value
@@ -64,7 +65,13 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
     __copy__ = copy
 
     def __getitem__(self, key: Any) -> Any:
-        return np.ndarray.__getitem__(self, key if type(key) is int else _index(key))
+        if type(key) is int:
+            return np.ndarray.__getitem__(self, key)
+        if (tracer := observer.get()) is not None:
+            parts = tuple(map(_traced_index, key if type(key) is tuple else (key,)))
+            if any(isinstance(part, Value | Array) for part in parts):
+                return tracer.look_up(self, parts)
+        return np.ndarray.__getitem__(self, _index(key))
 
     def __setitem__(self, key: Any, items: Any) -> None:
         if type(key) is int and type(items) is Value and self.ndim == 1 and self.flags.writeable:
@@ -163,4 +170,12 @@ def _index(key: Any) -> Any:
         return key
     if all(x.op in ops.COMPARISONS for x in key.flat):
         return np.asarray(key).astype(bool)
-    return [operator.index(x) for x in key.flat]
+    return np.reshape([operator.index(x) for x in key.flat], key.shape)
+
+
+def _traced_index(part: Any) -> Any:
+    """Part of a key, while the compiler records: integers are Values then, and stay so."""
+    if isinstance(part, list | tuple | np.ndarray) and np.asarray(part).dtype == object:
+        part = array(part)
+    values = part.flat if isinstance(part, Array) else [part] if isinstance(part, Value) else []
+    return part if any(x.op not in ops.COMPARISONS for x in values) else _index(part)

@@ -1,5 +1,6 @@
 """The backward pass on Values: derivatives as new nodes, which can be differentiated again."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -8,8 +9,9 @@ from typing import Any, NamedTuple
 from .. import ops
 from ..arrays import scalar
 from ..graph import require_fresh
+from ..observer import observer
 from ..reals import show
-from ..slots import operands_of
+from ..slots import birth_of, operands_of
 from ..value import NO_GRADIENT, Value, sort
 from .nests import flatten, rebuild
 
@@ -78,12 +80,13 @@ def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[
             between.append((node, wanted))
 
     terms[y] = [Term(1.0, 1.0)]
+    frozen = tracer.start if (tracer := observer.get()) else math.inf  # it allows no writes
     for node, wanted in reversed(between):
         if not terms[node]:
             continue
         terms[node] = [whole := total(terms[node])]
         upstream, gate = whole.upstream, whole.gate
-        for operand, slope in slopes_as_values(node, wanted):
+        for operand, slope in slopes_as_values(node, wanted, check=birth_of(node) < frozen):
             if node.op is ops.where and isinstance(slope, Value):  # this slope is a gate
                 term = Term(upstream, 1.0, slope if gate is None else gate * slope)
             else:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .. import ops
 from ..arrays import result
 from ..foreign import explain
 from ..guards import variables
+from ..observer import observer
 from ..reals import show, to_count
 from ..slots import birth_of, numbers_of
 from ..value import Value, clock
@@ -59,6 +61,8 @@ def jvp(f: Function, x: Any, v: Any, *, detach: bool = False) -> tuple[Any, Any]
     (array([9., 6.]), array([6., 2.]))
     """
     _check_function(f)
+    if detach and observer.get():
+        return _detached(jvp(f, x, v))  # type: ignore[no-any-return]
     point, layout = flatten(x, "x")
     direction = layout.arrange(v, "v")
     call = _Call(f, point, layout, detach)
@@ -143,6 +147,15 @@ def _blocks(entries: Any, rows: Layout, columns: Layout) -> Any:
     return rows.build(by_each)
 
 
+def _detached(nest: Any) -> Any:
+    """What `detach=True` gives while the compiler records, since floats would stay as they are."""
+    if isinstance(nest, dict):
+        return {key: _detached(part) for key, part in nest.items()}
+    if isinstance(nest, list | tuple):
+        return getattr(nest, "_make", type(nest))(map(_detached, nest))
+    return ops.stop(nest)
+
+
 def _check_size(rows: int, columns: int) -> None:
     if rows * columns > MAX_ENTRIES:
         raise ValueError(
@@ -189,4 +202,6 @@ class _Derivative:
             point, layout = flatten(args[last], f"argument {last}")
         if self.finish is _hessian:
             _check_size(len(point), len(point))
+        if self.detach and observer.get():
+            return _detached(self.finish(_Call(f, point, layout, detach=False)))
         return self.finish(_Call(f, point, layout, self.detach))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .simd import apart, at, dgemm, fma, inline, load, splat, store, totals, vector
+from .simd import apart, at, dgemm, element, fma, inline, load, splat, store, totals, vector
 
 _BLAS_FROM = 600_000  # multiplications; below this, BLAS spends more on packing than it gains
 _PLAIN, _TRANSPOSED = ord("N"), ord("T")
@@ -152,3 +152,37 @@ def add_outers(
             store(to, fma(scales, totals(upper), load(to)))
             if j + 1 < n:
                 store(at(to, stride), fma(scales, totals(lower), load(at(to, stride))))
+
+
+@inline
+def _splat_four(p: Any) -> Any:
+    return splat(p[0]), splat(p[1]), splat(p[2]), splat(p[3])
+
+
+@apart
+def add_outers_at(
+    w: Any, stride: int, scale: float, m: Any, pairs: Any, times: int, n: int, k: int
+) -> None:
+    """W += scale · Σ g xᵀ over the positions of one observation. `pairs` lists each g and x.
+
+    A tile of W is summed in registers, and so written once, not once for each position.
+    """
+    for j in range(0, n - 3, 4):
+        rows = _four_rows(w, stride, j, j + 4)
+        for i in range(0, k - 7, 8):
+            left, right = _zeros(), _zeros()
+            for t in range(times):
+                gs, x = _splat_four(at(m, pairs[2 * t] + j)), at(m, pairs[2 * t + 1] + i)
+                left, right = _fma_four(gs, load(x), left), _fma_four(gs, load(at(x, 4)), right)
+            store_four(at(rows[0], i), stride, _fma_four(left, splat(scale), load_each(rows, i)))
+            right = _fma_four(right, splat(scale), load_each(rows, i + 4))
+            store_four(at(rows[0], i + 4), stride, right)
+        for i in range(k & -8, k):
+            sums, last = splat(0.0), at(m, j)
+            for t in range(times):
+                sums = fma(load(at(last, pairs[2 * t])), splat(m[pairs[2 * t + 1] + i]), sums)
+            for r in range(4):
+                rows[r][i] = fma(scale, element(sums, r), rows[r][i])
+    for j in range(n & -4, n):
+        for t in range(times):
+            _add_scaled(at(w, j * stride), scale * m[pairs[2 * t] + j], at(m, pairs[2 * t + 1]), k)

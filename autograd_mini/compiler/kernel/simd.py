@@ -65,6 +65,11 @@ def vector(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     return _vector(*[types.float64] * 4), build
 
 
+@_instruction
+def element(_: Any, x: Any, i: Any) -> Any:
+    return types.float64(x, types.intp), lambda c, b, s, v: b.extract_element(*v)
+
+
 @inline
 def splat(x: float) -> Any:
     return vector(x, x, x, x)
@@ -103,6 +108,18 @@ def transpose(_: Any, quad: Any) -> Any:
         return context.make_tuple(builder, quad, rows)
 
     return quad(quad), build
+
+
+@_instruction
+def call(_: Any, address: Any, arguments: Any) -> Any:
+    """Call the C function at `address`, which returns nothing."""
+
+    def build(context: Any, builder: Any, _: Any, v: Any) -> None:
+        values = cgutils.unpack_tuple(builder, v[1])
+        kind = ir.FunctionType(ir.VoidType(), [x.type for x in values])
+        builder.call(builder.inttoptr(v[0], kind.as_pointer()), values)
+
+    return types.void(address, arguments), build
 
 
 binding.add_symbol("ag_dgemm", get_cython_function_address("scipy.linalg.cython_blas", "dgemm"))

@@ -1,0 +1,48 @@
+"""When compiling stops paying."""
+
+import math
+import sys
+import warnings
+from collections.abc import Callable
+
+from .tracing.code import users_line
+
+_FREE_FORMS = 64  # the first tape for each of this many shapes of input
+_FREE_TAPES = 8  # others: for another branch, or after something has changed
+_SHARE = 0.25  # past those, compiling may take this much of what eager code would have
+
+
+class Budget:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.calls = 0  # compiled or not
+        self.eager_seconds = 0.0  # for one
+        self._forms, self._tapes, self._spent, self._last = _FREE_FORMS, _FREE_TAPES, 0.0, 0.0
+        self._has_warned = False
+
+    def allows(self, is_new_form: bool) -> bool:
+        if self._spent == math.inf:
+            return False
+        is_free = (is_new_form and self._forms > 0) or self._tapes > 0
+        return is_free or self._spent + self._last <= _SHARE * self.calls * self.eager_seconds
+
+    def charge(self, is_new_form: bool, seconds: float) -> None:
+        self._last = seconds
+        if is_new_form and self._forms > 0:
+            self._forms -= 1
+        elif self._tapes > 0:
+            self._tapes -= 1
+        else:
+            self._spent += seconds
+
+    def close(self, reason: str) -> None:
+        """Compile no more."""
+        self._spent = math.inf
+        self.warn(lambda: reason)
+
+    def warn(self, reason: Callable[[], str]) -> None:
+        """Say, just once, why eager code is running."""
+        if not self._has_warned:
+            self._has_warned = True
+            message = f"{self.name} runs eagerly where it has no tape, because {reason()}"
+            warnings.warn_explicit(message, RuntimeWarning, *users_line(sys._getframe()))

@@ -1,0 +1,93 @@
+"""`Dataset`: the rows of X and Y, as the kernel reads them."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine.reals import Floats
+from .family import Forms
+from .machine import NOTHING
+from .records import ROW
+from .tracing.forms import Block, Form, joined, take_apart
+from .tracing.recording import Example
+
+Rows = NDArray[np.intp]
+_MOST_COPIED = 2**19  # floats; a larger table of another type is converted a piece at a time
+
+
+class _Even:
+    """An array, whose rows all have one form."""
+
+    def __init__(self, table: NDArray[Any]) -> None:
+        self.forms: list[Form] = [Block(table.shape[1:], "i" if table.dtype.kind in "iu" else "f")]
+        self.form_of = np.zeros(len(table), np.intp)
+        self.width = math.prod(table.shape[1:])
+        self.table = np.ascontiguousarray(table, float) if table.size <= _MOST_COPIED else table
+        self.is_ready = self.table.dtype == float and self.table.flags.c_contiguous
+        self.most_rows = math.inf if self.is_ready else _MOST_COPIED / self.width
+        self.starts = np.arange(len(table)) * self.width
+
+    def numbers(self, i: int) -> Floats:
+        return np.ravel(self.table[i]).astype(float)
+
+    def flat(self, rows: Rows, starts: Rows) -> Floats:
+        """Floats that hold `rows`. If those move, `starts` is told."""
+        if self.is_ready:
+            return self.table.ravel()
+        starts[rows] = self.starts[: len(rows)]
+        return np.ascontiguousarray(self.table[rows], float).ravel()
+
+
+class _Ragged:
+    """A list of rows in any forms."""
+
+    most_rows = math.inf
+
+    def __init__(self, table: list[Any]) -> None:
+        numbers: dict[Form, int] = {}
+        pieces: list[Any] = []
+        form_of, ends = [], []
+        for row in table:
+            form_of.append(numbers.setdefault(take_apart(row, pieces), len(numbers)))
+            ends.append(len(pieces))
+        self.forms, self.form_of = list(numbers), np.array(form_of)
+        sizes = [getattr(piece, "size", 1) for piece in pieces]
+        self.bounds = np.cumsum([0, *sizes])[[0, *ends]]
+        self.starts = self.bounds[:-1]
+        self.table: Floats = joined(pieces)
+
+    def numbers(self, i: int) -> Floats:
+        return self.table[self.bounds[i] : self.bounds[i + 1]]
+
+    def flat(self, rows: Rows, starts: Rows) -> Floats:
+        return self.table
+
+
+class Dataset:
+    def __init__(self, *tables: Any) -> None:
+        """One or two tables, each an array or a list of rows."""
+        self._tables = [_Ragged(t) if isinstance(t, list) else _Even(t) for t in tables]
+        self.most_rows = min(table.most_rows for table in self._tables)  # in one call of the kernel
+        self.records = np.zeros(len(tables[0]), ROW)
+        for name, table in zip("xy", self._tables):
+            self.records[name] = table.starts
+        first, last = self._tables[0], self._tables[-1]
+        self.form_of = first.form_of * len(last.forms) + last.form_of
+        examples = np.zeros(1, np.intp)  # a row of each form
+        if self.form_of.any():
+            _, examples, self.form_of = np.unique(self.form_of, True, True)
+        self.forms: list[Forms] = [
+            tuple(table.forms[table.form_of[i]] for table in self._tables) for i in examples
+        ]
+        self.largest_share = np.bincount(self.form_of).max() / len(self.form_of)
+
+    def examples(self, i: int) -> list[Example]:
+        forms = self.forms[self.form_of[i]]
+        return [Example(form, table.numbers(i)) for form, table in zip(forms, self._tables)]
+
+    def flat(self, rows: Rows) -> list[Floats]:
+        """X and Y, for a call of the kernel on `rows`."""
+        tables = [table.flat(rows, self.records[name]) for name, table in zip("xy", self._tables)]
+        return [*tables, NOTHING][:2]

@@ -1,0 +1,132 @@
+"""`Family`: the tapes of one function, for as long as nothing that it can reach has changed."""
+
+from __future__ import annotations  # so that np.random loads only when it is used
+
+import time
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .assembly import assemble
+from .budget import Budget
+from .machine import Machine, kernel
+from .notices import Wait
+from .passes import optimize
+from .tape import Tape, Weights
+from .tracing.forms import Form
+from .tracing.recording import Example, Recording
+from .tracing.snapshot import Snapshot, paths
+from .tracing.trace import Function, Trace, trace
+from .tracing.tracer import Decision
+
+Forms = tuple[Form, ...]
+_MOST_SIBLINGS = 32  # a row may have to try them all
+_MOST_REMEMBERED = 2_000_000  # steps
+_recent: dict[Hashable, tuple[Tape, int]] = {}
+
+
+class Variant(NamedTuple):
+    """What goes with a tape."""
+
+    number: int
+    result: Form
+    draws: dict[np.random.Generator, int]  # how many random numbers a row takes from each
+    decisions: list[Decision]
+
+
+class Family:
+    def __init__(self, function: Function, budget: Budget) -> None:
+        self.function, self.budget, self.wait = function, budget, Wait(budget.name)
+        self.snapshot: Snapshot | None = None
+        self._known_forms: set[Forms] = set()
+        self._changed: list[str] = []
+        self._clear()
+
+    def _clear(self) -> None:
+        self.machine = Machine()
+        self.variants: dict[Forms, list[Variant]] = {}
+        self._kept: set[str] = set()
+
+    def start_over(self, budget: Budget) -> None:
+        """Keep the tapes, but forget what they cost."""
+        self.budget, self.wait, self._known_forms = budget, Wait(budget.name), set()
+
+    def refresh(self) -> bool:
+        """Drop the tapes if they have gone stale. Return whether there still are any."""
+        if self.snapshot is not None and not self.snapshot.holds():
+            self._changed, self.snapshot = paths(self.snapshot.stale()), None
+            self._clear()
+        return self.snapshot is not None
+
+    def add(
+        self, examples: Sequence[Example], eager: Callable[[Recording | None], Any], lanes: int = 1
+    ) -> Variant | None:
+        """Compile a tape that fits these arguments; or, if that would not pay, return None."""
+        forms = tuple(example.form for example in examples)
+        siblings, is_new_form = self.variants.get(forms, []), forms not in self._known_forms
+        if len(siblings) >= _MOST_SIBLINGS or not self.budget.allows(is_new_form):
+            self.budget.warn(lambda: self._why_tapes_miss(siblings, is_new_form))
+            return None
+        kernel("batches")  # which has an announcement of its own
+        started = time.perf_counter()
+        with self.wait.compiling():
+            found = trace(self.function, examples, eager)
+            if objection := self._objection(found, siblings):
+                self.budget.close(objection)
+                return None
+            recording, tapes = found.recording, self.machine.tapes
+            tape = _tape(recording, lanes, tapes[0].weights if tapes else None)
+        numbers = [sibling.number for sibling in siblings]
+        number = self.machine.add(tape, list(recording.graph.externals), numbers)
+        variant = Variant(number, recording.result, recording.draws, recording.tracer.decisions)
+        self.variants[forms] = [*siblings, variant]
+        self.snapshot, self._kept = found.snapshot, found.kept
+        self._known_forms.add(forms)
+        self.budget.eager_seconds = found.eager_seconds
+        self.budget.charge(is_new_form, time.perf_counter() - started)
+        return variant
+
+    def _objection(self, found: Trace, siblings: list[Variant]) -> str:
+        """Why this trace must not become a tape, though eager code can do its work."""
+        if not found.agrees:
+            return "it gives another result on Values than on numbers: does it test a type?"
+        if siblings and found.recording.draws != siblings[0].draws:
+            return "its branches draw different amounts of random numbers"
+        if self.variants and (odd := {x for x in found.kept ^ self._kept if "._" not in x}):
+            return f"only some of its calls set {min(odd)}, which others may read"
+        return ""
+
+    def _why_tapes_miss(self, siblings: list[Variant], is_new_form: bool) -> str:
+        if is_new_form:
+            return "its arguments keep coming in new shapes, or as new objects: pad or reuse them"
+        paths_taken = [sibling.decisions for sibling in siblings]
+        forks = [a.line for a, b in zip(*paths_taken[-2:]) if a != b] if len(siblings) > 1 else []
+        if forks:
+            return (
+                f"this line keeps going new ways:\n{forks[0]}\nChoose with ag.where, or index "
+                "an ag.array, and one tape will serve them all"
+            )
+        changed = self._changed[0] if self._changed else "something that it reads"
+        return f"{changed} keeps changing: pass it as an argument, or keep it in a Value"
+
+
+def _tape(recording: Recording, lanes: int, weights: Weights | None) -> Tape:
+    """Training tapes are remembered by their structure, so that a new model need only be traced."""
+
+    def build() -> Tape:
+        return assemble(optimize(recording.program(), batched=lanes > 1), lanes, weights)
+
+    graph = recording.graph
+    if graph.has_primitives or not (recording.weights or lanes > 1):  # partials may read anything
+        return build()
+    key = recording.signature(), lanes, weights and weights.addresses.tobytes()
+    size = len(graph.steps)
+    known = _recent.pop(key, None)
+    tape, _ = _recent[key] = known or (build(), size)
+    total = 0
+    for old, (_, size) in reversed(list(_recent.items())):
+        total += size + 10_000
+        if total > _MOST_REMEMBERED:
+            _recent.pop(old, None)
+    return tape

@@ -1,0 +1,98 @@
+"""`Machine`: some tapes and their memory, packed for the kernel."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..engine.extras import require
+from ..engine.reals import Floats
+from ..engine.value import Value
+from .records import JOB, TAPE, WINDOW
+from .tape import Tape
+
+NOTHING = np.empty(0)
+
+
+def kernel(module: str) -> Any:
+    return require(f"{__package__}.kernel.{module}", "jit")
+
+
+def new_memory(size: int) -> Floats:
+    """Zeros, starting on a cache line."""
+    memory = np.zeros(size + 8)
+    return memory[-memory.ctypes.data % 64 // 8 :][:size]
+
+
+class Machine:
+    def __init__(self) -> None:
+        self.tapes: list[Tape] = []
+        self.externals: dict[Value, int] = {}  # those of all the tapes, with their positions
+        self.memory = NOTHING
+        self.job = np.zeros(1, JOB)
+        self._done, self._missed, self._loaded = (
+            self.job[name].data for name in ("done", "missed", "loaded")
+        )
+        self.run: Callable[..., float]  # takes the arguments of kernel/batches.py from `table` on
+        self._records = np.zeros(0, TAPE)
+        self._code = np.zeros((0, 8), np.int32)
+        self._index = np.zeros(0, np.uint32)
+        self._numbers = NOTHING
+
+    @property
+    def done(self) -> int:
+        """The count of rows that the last run got through, in whole batches."""
+        return self._done[0]
+
+    @property
+    def missed(self) -> int:
+        """The row at which it stopped for want of a tape, or -1."""
+        return self._missed[0]
+
+    @property
+    def loaded(self) -> int:
+        """The tape that ran last."""
+        return self._loaded[0]
+
+    def add(self, tape: Tape, externals: Sequence[Value], siblings: list[int]) -> int:
+        """Take in a tape, as an alternative to `siblings`, and return its number.
+
+        The memory may move, and so lose the weights.
+        """
+        number = len(self.tapes)
+        self._records = np.append(self._records, self._pack(tape, externals))
+        ring = [*siblings, number]
+        self._records["next"][ring] = np.roll(ring, -1)
+        self._records["n_siblings"][ring] = len(ring)
+        self.tapes.append(tape)
+        if tape.size > len(self.memory):
+            self.memory = new_memory(tape.size)
+        self.job["loaded"] = -1
+        room = np.empty(6 * WINDOW, np.intp)
+        arrays = self.job, self.memory, self._records, self._code, self._index, self._numbers, room
+        self.run = partial(kernel("batches").run, *arrays)
+        return number
+
+    def _pack(self, tape: Tape, externals: Sequence[Value]) -> Any:
+        positions = [self.externals.setdefault(x, len(self.externals)) for x in externals]
+        fields = tape.sections._asdict() | {
+            "lanes": tape.lanes, "guards_read_data_only": tape.guards_read_data_only,
+            "code": len(self._code), "index": len(self._index), "numbers": len(self._numbers),
+        }  # fmt: skip
+        for name, (address, width) in zip(("x", "y", "noise"), tape.inputs, strict=True):
+            fields |= {name: address, f"{name}_width": width}
+        lists = {
+            "outputs": tape.outputs, "guards": tape.guards, "constants": tape.constants,
+            "externals": np.column_stack([tape.externals, positions]),
+        }  # fmt: skip
+        self._index = np.append(self._index, tape.index)
+        for name, entries in lists.items():
+            fields |= {name: len(self._index), f"n_{name}": len(entries)}
+            self._index = np.append(self._index, entries.astype(np.uint32))
+        self._code = np.concatenate([self._code, tape.code])
+        self._numbers = np.append(self._numbers, tape.numbers)
+        record = np.zeros(1, TAPE)
+        for name, item in fields.items():
+            record[name] = item
+        return record

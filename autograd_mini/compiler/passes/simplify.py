@@ -1,0 +1,101 @@
+"""Folding constants, sharing equal steps, and taking shortcuts.
+
+No rule here may hide a NaN or an overflow, as 0·x → 0 and (2·x)·0.5 → x would.
+"""
+
+from ...engine import ops
+from ...engine.op import Op
+from ...engine.reals import ieee
+from ..formulas import GROWTH, SIGMOID, TAIL, TANH, TIMES_SECH2, TIMES_SIGMOID_SLOPE, TIMES_SIGN
+from ..program import Program, Renumber
+from ..steps import UNFOLDED, Ids, Kind, Steps
+
+
+def simplify(program: Program) -> Program:
+    steps = program.steps
+
+    def rewrite(step: int, new: Renumber) -> int:
+        op, operands = steps[step]
+        return apply(steps, op, *new(operands))
+
+    return program.rewritten(rewrite)
+
+
+def reapply(steps: Steps, step: int, new: Renumber) -> int:
+    """The same op on the new operands."""
+    op, operands = steps[step]
+    return step if (renumbered := new(operands)) == operands else apply(steps, op, *renumbered)
+
+
+def apply(steps: Steps, op: Op | Kind, *operands: int) -> int:
+    """The simplest step for `op(*operands)`."""
+    numbers, a, b = steps.numbers, operands[0], operands[-1]
+    if a in numbers and isinstance(op, Op) and all(x in numbers for x in operands):
+        return steps.constant(ieee(op.forward, [numbers[x] for x in operands]))
+    if op is ops.mul:
+        return _product(steps, *_ordered(steps, a, b))
+    if op is ops.add:
+        return steps.shared(op, _ordered(steps, a, b))
+    if op in (ops.pos, ops.stop, UNFOLDED) or (op is ops.sum and len(operands) == 1):
+        return a
+    if op is ops.div and b == steps.one:
+        return a
+    if op is ops.neg:
+        return _product(steps, a, steps.constant(-1.0))
+    if op is ops.where and a in numbers:
+        return operands[1] if numbers[a] != 0 else b
+    if op is ops.pow and numbers.get(b) in (1, 2, 3, 4):
+        power = a
+        for _ in range(int(numbers[b]) - 1):
+            power = apply(steps, ops.mul, power, a)
+        return power
+    shortcut = _activation(steps, op, a)
+    return steps.shared(op, operands) if shortcut is None else shortcut
+
+
+def _ordered(steps: Steps, a: int, b: int) -> Ids:
+    """A constant goes last. Otherwise the younger does, so that a·b and b·a are one step."""
+    return (b, a) if a in steps.numbers or (b < a and b not in steps.numbers) else (a, b)
+
+
+def _product(steps: Steps, a: int, b: int) -> int:
+    numbers = steps.numbers
+    if b == steps.one:
+        return a
+    if b not in numbers:
+        return (
+            _times_slope(steps, a, b) or _times_slope(steps, b, a) or steps.shared(ops.mul, (a, b))
+        )
+    op, inner = steps[a]
+    if op is ops.mul and inner[1] in numbers and -1 in (numbers[b], numbers[inner[1]]):
+        return _product(steps, inner[0], steps.constant(numbers[b] * numbers[inner[1]]))
+    return steps.shared(ops.mul, (a, b))
+
+
+def _activation(steps: Steps, op: Op | Kind, x: int) -> int | None:
+    """An activation by way of the one exp that also gives its slope."""
+    if op is ops.sigmoid:
+        return steps.shared(SIGMOID, (x, steps.shared(TAIL, (_negated(steps, x) or x,))))
+    if op is ops.tanh:
+        return steps.shared(TANH, (x, steps.shared(GROWTH, (x,))))
+    if op is ops.sech2:
+        return steps.shared(TIMES_SECH2, (steps.one, steps.shared(GROWTH, (x,))))
+    return None
+
+
+def _times_slope(steps: Steps, x: int, slope: int) -> int | None:
+    """x times an activation's slope, in one pass."""
+    op, inner = steps[slope]
+    if op is ops.sign:
+        return steps.shared(TIMES_SIGN, (x, *inner))
+    if op in (TIMES_SIGMOID_SLOPE, TIMES_SECH2) and inner[0] == steps.one:
+        return steps.shared(op, (x, inner[1]))
+    if op is SIGMOID is steps[x].op and steps[x].operands[0] == _negated(steps, inner[0]):
+        return steps.shared(TIMES_SIGMOID_SLOPE, (steps.one, inner[1]))  # σ(z)·σ(−z)
+    return None
+
+
+def _negated(steps: Steps, step: int) -> int | None:
+    """The step of which this one is the negative, if it is written so."""
+    op, operands = steps[step]
+    return operands[0] if op is ops.mul and steps.numbers.get(operands[1]) == -1 else None

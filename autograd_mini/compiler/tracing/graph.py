@@ -1,0 +1,73 @@
+"""Numbering a traced graph: each node becomes a step, just as it is."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ...engine import ops
+from ...engine.arrays import scalar
+from ...engine.op import Op, Reduction
+from ...engine.slots import birth_of, number_of, operands_of
+from ...engine.value import Value, sort
+from ..steps import EXTERNAL, INPUT, LOOKUP, UNFOLDED, Ids, Steps
+from ..tape import FOLDS
+from .lookups import COLUMN, ELEMENT
+from .tracer import TraceError
+
+
+class Graph(dict[Any, int]):
+    """The step of each Value or float."""
+
+    def __init__(self, start: int, inputs: list[list[Value]], weights: Sequence[Value]) -> None:
+        self.start, self.steps = start, Steps()
+        self.inputs = tuple(self._leaves(INPUT, table) for table in inputs)
+        self.weights = self._leaves(EXTERNAL, weights)
+        self.externals: dict[Value, int] = {}  # the others, as they turn up
+        self.has_primitives = False
+
+    def _leaves(self, kind: Any, values: Sequence[Value]) -> range:
+        steps = self.steps.leaves(kind, len(values))
+        self.update(zip(values, steps))
+        return steps
+
+    def __missing__(self, item: Any) -> int:
+        if type(item) is float:
+            return self.steps.constant(item)
+        if birth_of(item) < self.start:
+            self.externals[item] = self._leaves(EXTERNAL, [item])[0]
+        else:  # a leaf that the function made
+            self[item] = self.steps.constant(number_of(item))
+        return self[item]
+
+    def add(self, items: Sequence[Any], known: Iterable[Value] | None = None) -> Ids:
+        """The steps of `items`, after adding all that they need."""
+        roots = [x for x in items if type(x) is not float]
+        for node in sort(roots, self if known is None else known):
+            if birth_of(node) > self.start and node not in self:
+                self[node] = self._step(node)
+        return tuple(map(self.__getitem__, items))
+
+    def _step(self, node: Value) -> int:
+        steps, op = self.steps, node.op
+        assert op is not None
+        operands = tuple(map(self.__getitem__, operands_of(node)))
+        if op is ops.dot:
+            return steps.new(op, tuple(map(steps.vector, ops.halves(operands))))
+        if op is COLUMN:
+            return steps.vector(operands)
+        if op is ELEMENT:
+            return steps.new(LOOKUP, operands)
+        if op.builtin and (op in FOLDS or not isinstance(op, Reduction)):
+            return steps.new(op, operands)
+        return steps.new(UNFOLDED, (self._unfolded(op, operands_of(node)), *operands))
+
+    def _unfolded(self, op: Op, operands: Sequence[Any]) -> int:
+        """The op's forward function, run on Values."""
+        self.has_primitives |= not op.builtin
+        try:
+            y = scalar(op.forward(*operands), "its result")
+        except TypeError as error:
+            raise TraceError(
+                f"cannot compile the primitive {op.name!r}: write its forward function with "
+                f"operators and ag's ops ({error})"
+            ) from error
+        return self.add([y], [x for x in operands if type(x) is not float])[0]

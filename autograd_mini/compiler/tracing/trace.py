@@ -1,0 +1,137 @@
+"""`trace`: recording a function, and making sure that the recording can stand in for it."""
+
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...engine.slots import numbers_of
+from ...engine.value import Value
+from .code import Line, is_library
+from .forms import numbers_in
+from .recording import Example, Recording
+from .snapshot import Snapshot, paths
+from .tracer import USE_DROPOUT, TraceError
+from .watches import Dice, Gradients, Numbers
+
+NO_RESULT = object()  # what `eager` may give, for a function that runs only on Values
+_ENTROPY = {"random", "default_rng", "Random", "RandomState", "SeedSequence", "secrets", "urandom"}
+
+
+@dataclass(frozen=True)
+class Function:
+    """What is to be compiled."""
+
+    f: Callable[..., Any]
+    roots: dict[str, Any]  # all that f can reach starts from these; the keys are for messages
+    weights: Sequence[Value] = ()  # to differentiate by
+
+
+@dataclass(frozen=True)
+class Trace:
+    recording: Recording
+    snapshot: Snapshot
+    kept: set[str]  # where the function merely keeps something, such as its last input
+    agrees: bool  # with the eager result, which a test of an argument's type can upset
+    eager_seconds: float
+
+
+def trace(
+    function: Function, examples: Sequence[Example], eager: Callable[[Recording | None], Any]
+) -> Trace:
+    """Record the function. `eager` runs it plainly. Whatever happens, nothing is left changed."""
+    before = Snapshot(function.roots)
+    if before.reach.iterators and before.reach.words & {"next", "__next__", "send"}:
+        raise _stateful(before.reach.iterators[0])
+    try:
+        recording, kept = _record(function, examples, before)
+    except Exception as error:
+        before.restore()
+        try:
+            eager(None)  # if the fault is in the function or the data, this is the error to show
+        except (AttributeError, TypeError):  # or it may be that numbers lack a Value's methods
+            if not isinstance(error, TraceError):
+                raise
+        finally:
+            before.restore()
+        raise _refusal(error) from error.__cause__
+    except BaseException:
+        before.restore()
+        raise
+    started = time.perf_counter()
+    try:
+        expected = eager(recording)
+        seconds = time.perf_counter() - started
+    finally:
+        before.restore()
+    return Trace(recording, before, kept, _agrees(recording, expected), seconds)
+
+
+def _record(
+    function: Function, examples: Sequence[Example], before: Snapshot
+) -> tuple[Recording, set[str]]:
+    """A function that changes something runs twice, to see whether the second run can tell."""
+
+    def record() -> Recording:
+        may_seed = not _ENTROPY.isdisjoint(before.reach.words)
+        return Recording(function.f, examples, function.weights, may_seed)
+
+    first = record()
+    signature = first.signature() if before.reach.iterators else None
+    changes = before.changes()
+    if not changes and signature is None:
+        return first, set()
+    for watch in changes:
+        if isinstance(watch, Dice):
+            raise TraceError(
+                f"cannot compile a function that draws from {watch.path}: the tape would keep "
+                f"this call's numbers for every other. {USE_DROPOUT}"
+            )
+        if isinstance(watch, Numbers | Gradients):
+            raise _stateful(watch.path)
+    kept, outline = paths(changes), Snapshot(function.roots).reach.outline
+    second = record()
+    new_outline = Snapshot(function.roots).reach.outline
+    for path in {**outline, **new_outline}:
+        if outline.get(path) != new_outline.get(path):
+            raise _stateful(path.removesuffix("[:]"))
+    externals = [list(map(id, recording.graph.externals)) for recording in (first, second)]
+    if first.signature() != second.signature() or externals[0] != externals[1]:
+        raise _stateful([*kept, *before.reach.iterators][0])
+    before.restore()
+    return first, set(kept)
+
+
+def _stateful(path: str) -> TraceError:
+    return TraceError(
+        f"cannot compile a function that changes {path} from call to call: the tape would not. "
+        "Pass changing state in as an argument and return the new state, change it between "
+        "calls, or do not compile this function"
+    )
+
+
+def _refusal(error: Exception) -> TraceError:
+    """For an error that only tracing meets."""
+    if isinstance(error, TraceError):
+        return error
+    places = [
+        Line(frame.f_code.co_filename, number)
+        for frame, number in traceback.walk_tb(error.__traceback__)
+        if not is_library(frame.f_globals.get("__name__"))
+    ]
+    return TraceError(
+        "cannot compile code that works on plain numbers but not on Values:\n"
+        f"{places[-1] if places else ''}\n{type(error).__name__}: {error}"
+    )
+
+
+def _agrees(recording: Recording, expected: Any) -> bool:
+    if expected is NO_RESULT:
+        return True
+    right, found = numbers_in(expected)[1], numbers_of(recording.outputs)
+    scale = np.abs(right[np.isfinite(right)]).max(initial=0)
+    with np.errstate(all="ignore"):
+        return len(right) == len(found) and np.allclose(found, right, 0, 1e-8 * scale + 1e-13, True)

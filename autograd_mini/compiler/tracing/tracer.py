@@ -1,0 +1,119 @@
+"""`Tracer`: the engine's observer while a function is recorded."""
+
+from __future__ import annotations  # so that np.random loads only when it is used
+
+import copy
+import os
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from ...engine import ops
+from ...engine.arrays import Array, array
+from ...engine.observer import observer
+from ...engine.slots import number_of
+from ...engine.value import Value, clock
+from .code import Line, users_line
+from .lookups import Lookups
+
+USE_DROPOUT = "Use nn.Dropout, or pass random numbers in as arguments"
+_STAY_IN_THE_GRAPH = (
+    "Choose with ag.where or ag.maximum, cut a gradient with .detach(), or do not compile this "
+    "function"
+)
+
+
+class TraceError(TypeError):
+    """The function does something that a tape could not repeat."""
+
+
+class Decision(NamedTuple):
+    line: Line
+    outcome: int
+
+
+class Tracer:
+    def __init__(self) -> None:
+        self.start = next(clock)
+        self.guards: list[Any] = []  # the trace is valid where none of these is 0
+        self.decisions: list[Decision] = []
+        self.noise: dict[np.random.Generator, list[Value]] = {}
+        self.uses_integers = False
+        self._lookups = Lookups(self.start, self.guards.append)
+        self._copies: dict[np.random.Generator, np.random.Generator] = {}
+        self._refusal: TraceError | None = None
+
+    @contextmanager
+    def observing(self) -> Iterator[None]:
+        token = observer.set(self)
+        try:
+            yield
+        finally:
+            observer.reset(token)
+            if self._refusal:  # even if NumPy, or the function itself, caught it
+                raise self._refusal from None
+
+    @contextmanager
+    def refusing_entropy(self) -> Iterator[None]:
+        """A generator made on the spot has no state to watch, but it must ask for a seed."""
+
+        def on_call(frame: FrameType, event: str, function: Any) -> None:
+            is_seeding = event == "call" and frame.f_code is random.Random.seed.__code__
+            if function is os.urandom or (is_seeding and frame.f_locals["a"] is None):
+                self.escape("a new random generator", USE_DROPOUT)
+
+        profiler = sys.getprofile()
+        sys.setprofile(on_call)
+        try:
+            yield
+        finally:
+            sys.setprofile(profiler if callable(profiler) else None)
+
+    def draws(self) -> dict[np.random.Generator, int]:
+        """How many numbers the function took from each generator."""
+        return {generator: len(numbers) for generator, numbers in self.noise.items()}
+
+    # What the engine reports
+
+    def escape(self, what: str, remedy: str = _STAY_IN_THE_GRAPH) -> NoReturn:
+        self._refusal = self._refusal or TraceError(
+            f"cannot compile {what}: the tape would keep this call's answer for every other.\n"
+            f"{users_line(sys._getframe())}\n{remedy}"
+        )
+        raise self._refusal
+
+    def detach(self, value: Value) -> Any:
+        return ops.stop(value)
+
+    def branch(self, condition: Value) -> None:
+        truth = number_of(condition) != 0
+        self._decide(condition if truth else ops.eq(condition, 0.0), truth)
+
+    def integer(self, value: Value) -> int:
+        """A count, or an index into something that is not an `ag.array`."""
+        if not (number := number_of(value)).is_integer():
+            self.escape(f"using {number} as an integer")
+        self.uses_integers = True
+        self._decide(ops.eq(value, number), int(number))
+        return int(number)
+
+    def _decide(self, guard: Value, outcome: int) -> None:
+        self.guards.append(guard)
+        self.decisions.append(Decision(users_line(sys._getframe()), outcome))
+
+    def look_up(self, table: Array, key: tuple[Any, ...]) -> Any:
+        self.uses_integers = True
+        return self._lookups.look_up(table, key)
+
+    def uniform(self, generator: np.random.Generator, count: int) -> Array:
+        """The generator's next numbers, as inputs. It moves when the tape runs, and not now."""
+        if generator not in self._copies:
+            self._copies[generator], self.noise[generator] = copy.deepcopy(generator), []
+        numbers = array(self._copies[generator].random(count))
+        self.noise[generator] += numbers.tolist()
+        return numbers

@@ -1,0 +1,19 @@
+"""What `fit` descends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from ..engine.arrays import scalar
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The loss on one row: `loss(model(x), y)`, or without a `loss`, `model.loss(x, y)`."""
+
+    model: Any
+    loss: Callable[[Any, Any], Any] | None
+
+    def __call__(self, x: Any, y: Any) -> Any:
+        model, loss = self.model, self.loss
+        return scalar(model.loss(x, y) if loss is None else loss(model(x), y), "the loss")

@@ -1,0 +1,187 @@
+"""Whatever a compiled function can reach, a change between calls gives the eager result."""
+
+import sys
+import textwrap
+from types import ModuleType
+
+import numpy as np
+import pytest
+
+import autograd_mini as ag
+from autograd_mini import nn, optim
+from autograd_mini.compiler import family
+
+PRELUDE = """
+import array, collections, contextvars, dataclasses, functools, types, weakref
+import numpy as np, pandas as pd, autograd_mini as ag, config
+class Box:
+    k = 2.0
+    def times(self, x): return self.k * x
+    @property
+    def double(self): return 2 * self.k
+"""
+# What there is, what f(x) returns, and a change.
+CHANGES = [
+    ("k = 2.0", "k * x", "k = 3.0"),
+    ("k = 2.0", "sum(k * x for _ in range(2))", "k = 3.0"),
+    ("k = 2.0", "globals()['k'] * x", "k = 3.0"),
+    ("k = 2.0", "eval('k + 1') * x", "k = 3.0"),
+    ("", "abs(x)", "abs = lambda x: 5 * x"),
+    ("k = 2.0\ndef g(x): return k * x", "g(x)", "k = 3.0"),
+    ("def g(x): return x", "g(x)", "def g(x): return -x"),
+    ("def g(x): return x", "g(x)", "g.__code__ = (lambda x: -x).__code__"),
+    ("def g(x, k=2): return k * x", "g(x)", "g.__defaults__ = (3,)"),
+    ("def g(x, *, k=[2]): return k[0] * x", "g(x)", "g.__kwdefaults__['k'][0] = 3"),
+    ("def g(x): return g.k * x\ng.k = 2", "g(x)", "g.k = 3"),
+    ("g = (lambda k: lambda x: k * x)(2)", "g(x)", "g.__closure__[0].cell_contents = 3"),
+    ("k = 2.0\ng = ag.jit(lambda x: k * x)", "g(x)", "k = 3.0"),
+    ("k = [2]\ng = functools.partial(lambda k, x: k[0] * x, k)", "g(x)", "k[0] = 3"),
+    ("k = 2.0\ng = np.vectorize(lambda x: k * x, 'O')", "g(x).item()", "k = 3.0"),
+    ("k = 2.0\ng = ag.primitive('g', lambda x: k * x, lambda y, x: k)", "g(x)", "k = 3.0"),
+    ("a = np.ones(3)", "a[1] * x", "a[1] = 3"),
+    ("b = np.ones((3, 3)); a = b[::2].T", "a[0, 1] * x", "b[2, 0] = 3"),
+    ("a = np.ones((3, 2))", "len(a) * x", "a.shape = 2, 3"),
+    ("a = np.ma.array([1.0, 2], mask=[0, 0])", "float(a.sum()) * x", "a[0] = np.ma.masked"),
+    ("a = ag.array([1, 2])", "a[0] * x", "a[0] = ag.Value(3)"),
+    ("a = ag.array([1, 2])", "a[0] * x", "a.data = 3"),
+    ("w = ag.Value(1)", "w.grad + x", "(w * w).backward()"),
+    ("a = ag.array([1, 2])", "a.grad[0] + x", "a.grad = 3"),
+    ("a = [1, 2]", "sum(a) * x", "a.append(3)"),
+    ("a = [1, 2]", "sum(a) * x", "a.pop()"),
+    ("a = ({'k': [2]},)", "a[0]['k'][0] * x", "a[0]['k'][0] = 3"),
+    ("a = {'k': 2}", "a.get('k', 5) * x", "a['j'] = a.pop('k')"),
+    ("a = {1}", "len(a) * x", "a.add(2)"),
+    ("a = collections.deque([1, 2])", "a[0] * x", "a.rotate()"),
+    ("a = collections.OrderedDict(p=1, q=2)", "[*a.values()][0] * x", "a.move_to_end('p')"),
+    ("d = {'k': 2}; a = types.MappingProxyType(d)", "a['k'] * x", "d['k'] = 3"),
+    ("d = {'k': 2}; get = d.get", "get('k') * x", "d['k'] = 3"),
+    ("a = array.array('d', [2])", "a[0] * x", "a[0] = 3"),
+    ("a = pd.DataFrame({'k': [2.0]})", "a['k'][0] * x", "a.loc[0, 'k'] = 3"),
+    ("a = contextvars.ContextVar('a', default=2)", "a.get() * x", "a.set(3)"),
+    ("a = types.SimpleNamespace(k=2)", "a.k * x", "a.k = 3"),
+    ("a = dataclasses.make_dataclass('A', ['k'], slots=True)(2)", "a.k * x", "a.k = 3"),
+    ("a = Box()", "a.times(x)", "a.k = 3"),
+    ("a = Box()", "a.double * x", "Box.k = 3"),
+    ("a = Box()", "a.times(x)", "Box.times = lambda self, x: x"),
+    ("a = Box(); g = a.times", "g(x)", "a.k = 3"),
+    ("a = Box(); r = weakref.ref(a)", "r().k * x", "a.k = 3"),
+    ("k = 2\nclass A:\n def __init__(self): self.k = k", "A().k * x", "k = 3"),
+    ("k = 2\nclass A:\n def __call__(self, x): return k * x\na = A()", "a(x)", "k = 3"),
+    ("k = 2\nclass A:\n @staticmethod\n def g(x): return k * x", "A.g(x)", "k = 3"),
+    ("", "config.k * x", "config.k = 3"),
+    ("name = 'k'", "getattr(config, name) * x", "config.k = 3"),
+    ("def g(x):\n from config import k\n return k * x", "g(x)", "config.k = 3"),
+    ("net = ag.nn.MLP([1, 2, 1], rng=0)", "net(x)[0]", "net = ag.nn.MLP([1, 2, 1], rng=1)"),
+    ("net = ag.nn.MLP([1, 2, 1], rng=0)", "net(x)[0]", "net.layers[1] = ag.nn.Linear(2, 1)"),
+    ("net = ag.nn.MLP([1, 2, 1], rng=0)", "net(x)[0]", "net.layers[0].activations[0] = ag.exp"),
+    ("net = ag.nn.Dropout(1)", "net(x)", "net.eval()"),
+    ("k = 2\nclass A(ag.nn.Module):\n def forward(s, x): return k * x\na = A()", "a(x)", "k = 3"),
+]
+
+
+@pytest.mark.parametrize(("setup", "result", "change"), CHANGES, ids=[c[2] for c in CHANGES])
+def test_a_change_between_calls(setup, result, change, monkeypatch, kernel_only):
+    monkeypatch.setitem(sys.modules, "config", config := ModuleType("config"))
+    config.k, names = 2, {"__name__": "script"}
+    exec(f"{textwrap.dedent(PRELUDE)}{setup}\ndef f(x): return {result}", names)
+    compiled = ag.jit(names["f"])
+
+    def eager():
+        return ag.array(names["f"](ag.Value(1.5))).data
+
+    before = compiled(1.5)
+    assert before == pytest.approx(eager()) and compiled(1.5) == before
+    exec(change, names)
+    assert before != compiled(1.5) == pytest.approx(eager())
+
+
+def test_an_argument_that_is_an_object_is_watched(kernel_only):
+    f, net = ag.jit(lambda net, x: net(x)[0]), nn.MLP([1, 2, 1], rng=0)
+    for layer in nn.Linear(2, 1, rng=1), nn.Linear(2, 1, rng=2):
+        net.layers[1] = layer
+        assert f(net, 2.0) == pytest.approx(net(2.0)[0].data)
+
+
+@pytest.fixture
+def traces(monkeypatch):
+    found, trace = [], family.trace
+    monkeypatch.setattr(family, "trace", lambda *args: found.append(1) or trace(*args))
+    return found
+
+
+def test_what_the_function_does_not_read_costs_no_trace(traces, kernel_only):
+    names = {"__name__": "script", "ag": ag, "net": (net := nn.MLP([1, 2, 1], rng=0))}
+    exec("def f(x): return ag.grad(lambda v: net(v)[0])(x)", names)
+    f, sgd = ag.jit(names["f"]), optim.SGD(net.parameters(), 0.1)
+    for x in range(4):
+        names |= {"x": x, "grad": x}
+        assert f(x) == pytest.approx(names["f"](x).data)
+        net(1.0).backward()
+        sgd.step()
+        net.parameters()
+    assert len(traces) == 1
+
+
+def test_a_number_that_keeps_changing_is_named_and_run_eagerly(traces):
+    g, lam = ag.jit(ag.grad(lambda x: lam * x * x)), 0
+    with pytest.warns(RuntimeWarning, match="lam keeps changing") as warned:
+        for lam in range(200):
+            assert g(3) == 6 * lam
+    assert len(warned) == 1 and len(traces) < 20
+
+
+class Scaled(nn.Linear):
+    scale = 1.0
+
+    def forward(self, x):
+        return self.scale * super().forward(x)
+
+
+def test_fit_and_predict_trace_again_only_after_a_change(traces):
+    found, X = [], [[1, 2], [3, 1]]
+    for jit in False, True:
+        model = Scaled(2, 1, rng=0)
+        sgd = optim.SGD(model.parameters(), 0.01)
+        for scale in 1.0, None, 2.0, None:
+            model.scale = scale or model.scale
+            options = {"loss": nn.mse_loss, "epochs": 3, "rng": 0, "on_epoch": id}
+            ag.fit(model, X, [1, 2], optimizer=sgd, jit=jit, **options)
+            found.append(model.predict(X, jit=jit))
+    np.testing.assert_allclose(found[4:], found[:4], rtol=1e-13)
+    assert len(traces) == 4
+
+
+def test_a_test_of_an_arguments_type_gives_the_eager_result():
+    for test in np.isscalar, lambda s: isinstance(s, float):
+        f = ag.jit(lambda s, test=test: 2 * s if test(s) else s)
+        with pytest.warns(RuntimeWarning, match="does it test a type"):
+            assert (f(3.0), f(4.0)) == (6, 8)
+
+
+class Keeper(nn.Linear):
+    def forward(self, x):
+        self.x, self.states = x, []
+        self.states.append(h := super().forward(x))
+        self.last = {"h": h.detach(), "width": len(x)}
+        return h
+
+
+def test_a_model_that_keeps_its_input_compiles_and_is_left_as_it_was(kernel_only):
+    model = Keeper(2, 1, rng=0)
+    f = ag.jit(model)
+    for x in [1, 2], [3, 4]:
+        assert f(x) == pytest.approx(model.weight.data @ x + model.bias.data)
+    assert not hasattr(model, "x") and list(model.state_dict()) == ["weight", "bias"]
+
+
+def test_a_branch_may_read_what_another_keeps():
+    box = {"last": 0.0}
+
+    def f(x):
+        if x > 0:
+            box["last"] = x
+        return x + box["last"]
+
+    compiled = ag.jit(f)
+    with pytest.warns(RuntimeWarning, match="only some of its calls set box"):
+        assert [compiled(-1.0), compiled(2.0), compiled(-1.0)] == [-1, 4, 1]
