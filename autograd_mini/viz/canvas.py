@@ -14,6 +14,7 @@ from ..engine.reals import Printable
 from .layout import in_graphviz
 
 INK, MUTED, LINE, FAINT = "#1d2433", "#5b6578", "#8a94a6", "#d5d9e0"
+WHITE, PANEL, PARAMETER = "#ffffff", "#f1f3f6", "#e3f3ea"  # results, inputs and weights
 # Orange and blue stay apart under every common kind of colour blindness; so does the dark alarm.
 POSITIVE, NEGATIVE, ALARM = "#e08214", "#2b7bba", "#7a0177"
 FONT = "Helvetica,Arial,sans-serif"

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..nn.layers import Activation
 from ..textbook.passes import Model
-from .canvas import ALARM, INK, LINE, MUTED, largest_finite, tint
+from .canvas import ALARM, INK, LINE, MUTED, PANEL, WHITE, largest_finite, tint
 from .formula import Formula, Piece, formula
 from .scene import Label, Line, Point, Shape, between, straight, width_of
 from .words import number
@@ -126,7 +126,7 @@ class Figure:
             return Label(self.place(column, j, dx), [text], colour=colour)
 
         at, size = self.place(column, j), self.size(column)
-        body = Label(at, (), size, INK, "#ffffff" if column else "#f1f3f6", INK, 1.4, size[1] / 2)
+        body = Label(at, (), size, INK, WHITE if column else PANEL, INK, 1.4, size[1] / 2)
         if size != _CAPSULE:
             return [body, half(0, output, self.output_name(column))]
         return [
@@ -156,20 +156,20 @@ class Figure:
         colour = tint(weight, self.largest, 0.25, 1) if weight else LINE
         return Line(straight(*self.ends(n, j, i)), colour, thickness)
 
-    def on_wire(self, n: int, j: int, i: int, text: Piece, fill: str = "#ffffff") -> Label:
+    def on_wire(self, n: int, j: int, i: int, text: Piece, fill: str = WHITE) -> Label:
         return Label(between(*self.ends(n, j, i), self._shares[n]), [[text]], fill=fill)
 
     def above(self, n: int, j: int, text: Formula, fill: str | None = None) -> Label:
         at = self.place(n + 1, j, dy=-self.size(n + 1)[1] / 2 - 14)
         return Label(at, [text], colour=INK if fill else MUTED, fill=fill)
 
-    def bias(self, n: int, j: int, bias: float) -> Label:
-        return self.above(n, j, formula(f"{self.letters[n].bias}[{j}] = {number(bias, 3)}"))
+    def bias(self, n: int, j: int, bias: float, digits: int = 3) -> Label:
+        return self.above(n, j, formula(f"{self.letters[n].bias}[{j}] = {number(bias, digits)}"))
 
     def error(self, n: int, j: int, text: Piece, shade: str) -> Label:
         at = self.place(n + 1, j, dy=self.size(n + 1)[1] / 2 + 16)
         line = [*formula(f"{self.letters[n].error}[{j}] = "), text]
-        return Label(at, [line], colour="#ffffff" if shade == ALARM else INK, fill=shade)
+        return Label(at, [line], colour=WHITE if shade == ALARM else INK, fill=shade)
 
     def weights(self, n: int, weight: np.ndarray, bias: np.ndarray | None) -> list[Shape]:
         """Layer n's wires, with their numbers and the biases if there is room."""

@@ -7,7 +7,8 @@ from ..nn.layers import MLP
 from ..textbook.passes import Loss, Model
 from .canvas import Drawing, cell, largest_finite, legend, tint
 from .figure import Figure
-from .scene import Shape, to_graphviz
+from .pinned import to_graphviz
+from .scene import Shape
 from .words import number, plural
 
 

@@ -5,11 +5,11 @@ Lengths are in points, and y runs downwards.
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from .canvas import INK, LINE, cell, markup, new_graph, table
-from .formula import Formula, Symbol, html, plain
+from .canvas import INK, LINE
+from .formula import Formula, Symbol, plain
 
 Point = tuple[float, float]
 TEXT = 16  # the size of a label's text
@@ -101,39 +101,6 @@ def bounds(shapes: Iterable[Shape]) -> Bounds:
     return Bounds(min(xs) - 4, min(ys) - 4, max(xs) + 4, max(ys) + 4)
 
 
-def moved(labels: Sequence[Label], to: Point) -> list[Label]:
-    """The labels, shifted together so that the first is centred on `to`."""
-    dx, dy = to[0] - labels[0].at[0], to[1] - labels[0].at[1]
-    return [replace(each, at=(each.at[0] + dx, each.at[1] + dy)) for each in labels]
-
-
-def close_up(
-    unit: Sequence[Label], others: Sequence[tuple[Label, Formula]], on_left: bool, colour: str
-) -> list[Shape]:
-    """A unit with its neighbours drawn in beside it, and a labelled arrow for each.
-
-    It is what a small screen shows of a step whose parts lie far apart.
-    """
-    side, (width, _) = -1 if on_left else 1, extent(unit[0])
-    gap = max([70, *(width_of(text) + 40 for _, text in others)])
-    pitch = max(
-        [min(64, 250 / max(len(others), 1)), *(extent(other)[1] + 8 for other, _ in others)]
-    )
-    shapes: list[Shape] = [*moved(unit, (0, 0))]
-    for row, (other, text) in enumerate(others):
-        offset = row - (len(others) - 1) / 2
-        near, far = (side * width / 2, 3 * offset), (side * (width / 2 + gap), pitch * offset)
-        is_incoming = on_left == (colour == FORWARD)
-        points = straight(far, near) if is_incoming else straight(near, far)
-        shapes += arrow(points, colour, 2.4, flowing=True), *moved(
-            [other], (far[0] + side * extent(other)[0] / 2, far[1])
-        )  # fmt: skip
-        if text:
-            share = 0.5 if len(others) == 1 else 1 - (width_of(text) / 2 + 12) / gap
-            shapes.append(Label(between(near, far, share), [text], fill="#ffffff"))
-    return shapes
-
-
 @dataclass
 class Cue:
     """A shape that is on show from step `start` until just before step `stop`."""
@@ -175,43 +142,3 @@ class Scene:
     def shapes(self, step: int | None = None) -> list[Shape]:
         """What is on show at a step, or ever."""
         return [cue.shape for cue in self.cues if step is None or cue.start <= step < cue.stop]
-
-
-def to_graphviz(shapes: Sequence[Shape]) -> Any:
-    """Labels and straight lines as a `graphviz.Digraph`, with every position pinned."""
-    graph = new_graph("neato", layout="neato", inputscale="72", outputorder="edgesfirst")
-    graph.node_attr |= {"shape": "plain"}
-
-    def pin(point: Point) -> str:
-        return f"{point[0]:.1f},{-point[1]:.1f}!"
-
-    for n, shape in enumerate(shapes):
-        if isinstance(shape, Line):
-            for end, point in ("a", shape.points[0]), ("b", shape.points[-1]):
-                graph.node(f"{end}{n}", "", pos=pin(point), shape="point", width="0", style="invis")
-            look = {"color": shape.colour, "penwidth": f"{shape.thickness:.2f}"}
-            graph.edge(f"a{n}", f"b{n}", arrowhead="none", **look)
-            continue
-        fill = None if shape.size else shape.fill
-        rows = [cell(graphviz_html(line), shape.colour, TEXT, bgcolor=fill) for line in shape.lines]
-        look = {}
-        if shape.size:
-            is_round = shape.size[0] == shape.size[1] <= 2 * shape.radius
-            look = {
-                "shape": "circle" if is_round else "box",
-                "style": "filled,rounded" if shape.radius else "filled",
-                "fixedsize": "shape",
-                "width": f"{shape.size[0] / 72:.3f}",
-                "height": f"{shape.size[1] / 72:.3f}",
-                "fillcolor": shape.fill or "none",
-                "color": shape.stroke or "none",
-                "penwidth": str(shape.thickness),
-            }
-        graph.node(f"n{n}", table(rows, 2) if rows else "", pos=pin(shape.at), **look)
-    return graph
-
-
-def graphviz_html(line: Formula) -> str:
-    """Graphviz knows <i>, <sub> and <sup>, but no <span> and no attributes on them."""
-    pieces = [piece if isinstance(piece, Symbol) else plain([piece]) for piece in line]
-    return html(pieces, markup).replace('<span class="scripts">', "").replace("</span>", "") or " "

@@ -6,7 +6,20 @@ from typing import NamedTuple
 
 from ...engine.value import Value
 from ..boxes import Box, Edge
-from ..canvas import ALARM, FAINT, INK, LINE, MUTED, largest_finite, new_graph, tint, wrapped
+from ..canvas import (
+    ALARM,
+    FAINT,
+    INK,
+    LINE,
+    MUTED,
+    PANEL,
+    PARAMETER,
+    WHITE,
+    largest_finite,
+    new_graph,
+    tint,
+    wrapped,
+)
 from ..formula import Answer, Formula, label, plain
 from ..layout import in_graphviz
 from ..rules import symbol
@@ -18,15 +31,15 @@ from ..scene import (
     Scene,
     Shape,
     arrow,
-    close_up,
     width_of,
 )
 from ..words import number
+from .close_up import close_up
 from .walkthrough import Step
 
 _ROW = 22  # the height of a line in a box
 _MOST_OPERANDS = 3  # boxes in a close-up
-_FILLS = {"input": "#f1f3f6", "parameter": "#e3f3ea", "result": "#ffffff"}
+_FILLS = {"input": PANEL, "parameter": PARAMETER, "result": WHITE}
 
 
 @dataclass(frozen=True, repr=False)
@@ -184,7 +197,7 @@ class _Director:
         if step.is_final:
             shade = tint(step.after, self.largest, 0.08, 0.5)
             body = replace(self.valued(target, ["grad ", gradient]), fill=shade)
-            self.put(target, replace(body, colour="#ffffff") if shade == ALARM else body)
+            self.put(target, replace(body, colour=WHITE) if shade == ALARM else body)
         else:
             self.put(target, replace(self.valued(target, ["so far ", gradient]), dashed=True))
         lit: list[Shape] = [self.ring(box, BACKWARD)]

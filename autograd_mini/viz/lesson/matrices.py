@@ -9,15 +9,13 @@ from ..formula import Formula, Matrix, Piece, formula
 from ..words import number
 from .working import Working, minus
 
-_MOST = 4  # rows or columns
 
-
-def matrix(name: str, numbers: Floats, digits: int = 3) -> Matrix:
-    """A vector stands as a column. The middle of a large matrix is left out."""
+def matrix(name: str, numbers: Floats, digits: int = 3, most: int = 4) -> Matrix:
+    """A vector stands as a column. Past `most` rows or columns, the middle is left out."""
     grid = numbers.reshape(len(numbers), -1)
 
     def kept(count: int) -> list[int | None]:
-        return [*range(count)] if count <= _MOST else [0, 1, None, count - 1]
+        return [*range(count)] if count <= most else [0, 1, None, count - 1]
 
     def entry(j: int | None, i: int | None) -> str:
         return "⋮" if j is None else "⋯" if i is None else number(grid[j, i], digits)

@@ -35,7 +35,7 @@ def walkthrough(value: Any, names: Mapping[str, Any] | None = None) -> Walkthrou
 def graph_steps(order: list[Value], named: Names) -> list[GraphStep]:
     """The steps of a graph in which every node has a name."""
     y, name = order[-1], {node: named(node) for node in order}
-    seed = [_slope(name[y], name[y]), " = ", _answer("after", 1.0)]
+    seed = [slope_symbol(name[y], name[y]), " = ", _answer("after", 1.0)]
     title = ["The output changes one for one with itself"]
     return [
         *(_forward(node, name) for node in order if node.op),
@@ -48,20 +48,20 @@ def _answer(name: str, x: float, size: float = 0.0) -> Answer:
     return Answer(name, x, number(x), 0.005 * max(abs(x), size))
 
 
-def _bracketed(name: str) -> str:
+def bracketed(name: str) -> str:
     return f"({name})" if name.startswith(("−", "-")) else name
 
 
 def _partial(name: str) -> str:
-    return f"∂{_bracketed(name)}"
+    return f"∂{bracketed(name)}"
 
 
-def _slope(over: str, under: str) -> Piece:
-    return derivative(*(with_labels(_bracketed(name), [name]) for name in (over, under)))
+def slope_symbol(over: str, under: str) -> Piece:
+    return derivative(*(with_labels(bracketed(name), [name]) for name in (over, under)))
 
 
 def _factor(x: float) -> str:
-    return _bracketed(number(x))
+    return bracketed(number(x))
 
 
 def _terms(node: Value, name: dict[Value, str]) -> list[str]:
@@ -96,7 +96,7 @@ def _backward(y: Value, name: dict[Value, str], named: Names) -> Iterator[GraphS
         role = named.roles_of(node)[i]
         rule = role or rule
         flow, is_final = slope * upstream, last_share[x] == n
-        total, local = _slope(name[y], name[x]), _slope(name[node], name[x])
+        total, local = slope_symbol(name[y], name[x]), slope_symbol(name[node], name[x])
         # A formula that is just the number would give the answer away.
         middle = (
             []
@@ -104,7 +104,7 @@ def _backward(y: Value, name: dict[Value, str], named: Names) -> Iterator[GraphS
             else [*with_labels(rule, [role] if role else _names_in(node, name)), " = "]
         )
         chain = [
-            _slope(name[y], name[node]),
+            slope_symbol(name[y], name[node]),
             " × ",
             local,
             f" = {number(upstream)} × {_factor(slope)}",

@@ -4,38 +4,53 @@
 #set document(date: none)
 #set text(font: ("New Computer Modern", "New Computer Modern Math"), fill: ink)
 
+#let indices(letters) = letters.clusters().map(c => {
+  if c.contains(regex("[a-z]")) { math.italic(symbol(c)) } else if c == "T" { math.upright(c) }
+  else { math.class("normal", c) }
+}).join()
+
+#let variable(base, sub, sup, italic) = {
+  if sup == "" and base != "Σ" and base.match(regex("^[A-Za-z]+$")) != none {
+    // Text is set several times as fast as an equation.
+    if italic { emph(base) } else { base }
+    if sub != "" { text(0.72em, baseline: 0.25em, for c in sub { if c >= "a" { emph(c) } else { c } }) }
+  } else {
+    let base = if base == "Σ" { math.inline(math.sum) }
+      else if italic { math.italic(symbol(base)) } else { math.upright(base) }
+    box(math.equation(math.attach(base, br: indices(sub), tr: indices(sup))))
+  }
+}
+
+#let bracket(height, side) = curve(
+  stroke: 0.055em + ink, curve.move((0.12em + side * 0.12em, 0em)), curve.line((0.12em - side * 0.12em, 0em)),
+  curve.line((0.12em - side * 0.12em, height)), curve.line((0.12em + side * 0.12em, height)),
+)
+
+#let matrix(rows, caption) = {
+  let height = rows.len() * 1.15em
+  let numbers = grid(
+    columns: rows.first().len(), rows: 1.15em, align: right + horizon, inset: (x: 0.3em), ..rows.flatten(),
+  )
+  box(baseline: height / 2 + 0.95em, inset: (x: 0.15em), grid(
+    align: center + bottom, rows: (height, 1.2em),
+    stack(dir: ltr, bracket(height, 1), numbers, bracket(height, -1)), text(0.85em, muted, caption),
+  ))
+}
+
 #let formula(pieces, inline: false, accent: ink) = for piece in pieces {
-  let inner = formula.with(inline: inline)
   if type(piece) == str {
     piece.replace("   ", "\u{2003}").replace("  ", "\u{2002}")
   } else if piece.kind == "Symbol" {
-    let base = if piece.base == "Σ" { math.inline(math.sum) }
-      else if piece.italic { math.italic(symbol(piece.base)) } else { math.upright(piece.base) }
-    let script(text) = if text != "" {
-      text.clusters().map(c => if c == "T" { math.upright(c) } else if c.contains(regex("[a-z]")) {
-        math.italic(symbol(c)) } else { math.class("normal", c) }).join()
-    }
-    box(math.equation(math.attach(base, br: script(piece.sub), tr: script(piece.sup))))
+    variable(piece.base, piece.sub, piece.sup, piece.italic)
   } else if piece.kind == "Fraction" {
-    let (over, under) = (inner(piece.over), inner(piece.under))
+    let (over, under) = (formula(piece.over), formula(piece.under))
     if inline { [#over/#under] } else {
       box(baseline: 0.78em, inset: (x: 0.1em), grid(
         align: center, inset: (x: 0.1em, y: 0.28em), over, grid.hline(stroke: 0.05em + ink), under,
       ))
     }
   } else if piece.kind == "Matrix" {
-    let rows = piece.rows.map(row => row.map(cell => box(cell)))
-    let numbers = math.equation(math.display(math.mat(
-      ..rows, delim: "[", align: right, column-gap: 0.8em, row-gap: 0.4em,
-    )))
-    let caption = text(0.85em, muted, formula(piece.caption, inline: true))
-    context {
-      let height = measure(text(top-edge: "bounds", bottom-edge: "bounds", numbers)).height
-      let height = calc.max(height, piece.rows.len() * 1.1em.to-absolute())
-      box(baseline: height / 2 + 0.95em, inset: (x: 0.15em), grid(
-        align: center + horizon, rows: (height, 1.2em), numbers, grid.cell(align: bottom + center, caption),
-      ))
-    }
+    matrix(piece.rows, formula(piece.caption, inline: true))
   } else if inline { piece.text } else { box(text(accent, weight: "bold", piece.text)) }
 }
 
@@ -50,18 +65,22 @@
 
 #let draw-label(shape) = {
   let (x, y) = point(shape.at("at"))
-  let (width, height) = if shape.size == none { (auto, auto) } else { point(shape.size) }
-  let lines = shape.lines.map(line => box(height: 21pt, align(horizon, formula(line, inline: true))))
-  let body = box(
-    width: width, height: height, radius: shape.radius * 1pt,
-    inset: (x: if shape.size == none { 4pt } else { 0pt }),
+  let lines = shape.lines.map(line => formula(line, inline: true))
+  // A label with no size of its own is centred in a box that is larger than any.
+  let (width, height) = if shape.size == none { (800pt, 100pt) } else { point(shape.size) }
+  let look = (
+    radius: shape.radius * 1pt,
     fill: if shape.fill != none { rgb(shape.fill) },
     stroke: if shape.stroke != none {
       (paint: rgb(shape.stroke), thickness: shape.thickness * 1pt, dash: if shape.dashed { "dashed" })
     },
-    align(center + horizon, text(16pt, rgb(shape.colour), stack(..lines))),
   )
-  place(dx: x - 400pt, dy: y - 100pt, box(width: 800pt, height: 200pt, align(center + horizon, body)))
+  set text(16pt, rgb(shape.colour))
+  let body = if lines.len() == 1 { lines.first() } else { grid(rows: 21pt, ..lines.map(line => [#line])) }
+  if shape.size == none and shape.fill != none { body = box(inset: (x: 4pt, y: 5pt), ..look, body) }
+  place(dx: x - width / 2, dy: y - height / 2, block(
+    width: width, height: height, ..if shape.size != none { look }, align(center + horizon, body),
+  ))
 }
 
 #let scale-to-fit(bounds, width, height) = {

@@ -19,7 +19,7 @@
       place(dx: 590pt, dy: 48pt, picture(slide.close_up, slide.close_bounds, 340pt, 310pt, largest: 1.1))
     }
     place(dy: 366pt, rect(width: 100%, height: 174pt, fill: rgb("#f5f6f9")))
-    let written = stack(spacing: 0.95em, ..lines.map(line => formula(line, accent: accent)))
+    let written = stack(spacing: 0.95em, ..lines.map(line => text(24pt, formula(line, accent: accent))))
     place(dx: 30pt, dy: 382pt, squeezed(written, 900pt, 146pt))
     place(bottom + right, dx: -14pt, dy: -10pt, text(12pt, muted, [#n / #data.slides.len()]))
   })

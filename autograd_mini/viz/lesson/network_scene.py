@@ -1,0 +1,197 @@
+"""The picture of a network's walkthrough: what each step adds to the figure, and lights up."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ...textbook.passes import Model, Pass, Weights
+from ..canvas import INK, MUTED, PANEL, WHITE, largest_finite, tint
+from ..figure import Figure
+from ..formula import Answer, Formula, Piece, formula
+from ..scene import BACKWARD, FORWARD, Label, Point, Scene, Shape, arrow, between, straight
+from ..words import number
+from .close_up import close_up, moved
+
+_MOST_NEIGHBOURS = 8  # in a close-up
+_FADED, _NEW = "#c5cad4", "#dff3ea"  # a wire under its gradient, and a weight that has moved
+
+
+def _secret(x: float) -> Answer:
+    """A number on the figure, which a quiz hides during the step that finds it."""
+    return Answer("", x, number(x, 3))
+
+
+def _chip(name: str, x: float) -> Label:
+    """A neighbour in a close-up."""
+    return Label((0, 0), [formula(f"{name} = {number(x, 3)}")], fill=PANEL)
+
+
+class NetworkScene:
+    """Each public method stages one step. n is a layer, j a unit of it, and i one of its inputs."""
+
+    def __init__(self, model: Model, done: Pass) -> None:
+        self.done, self.convention, self.letters = done, model.convention, model.convention.letters
+        self.figure = figure = Figure(model, split=True)
+        self.scene, self.last = Scene(), len(done.layers)  # the last column
+        self._units: dict[tuple[int, int], list[Label]] = {}  # by column and index, as last drawn
+        self.scene.put("given", *figure.headings(), *figure.targets(done.t.tolist()))
+        for n, layer in enumerate(done.layers):
+            self.scene.put(("weights", n), *figure.weights(n, layer.weight, layer.bias))
+            for j in figure.shown(n + 1):
+                self._put_unit(n + 1, j)
+        for i in figure.shown(0):
+            self._put_unit(0, i, number(done.layers[0].input[i], 3))
+            self.scene.put(("input", i), figure.input_name(i))
+        self.scene.end_step(self.scene.shapes(), [])
+
+    def unit(self, n: int, j: int, has_output: bool) -> None:
+        layer, sources = self.done.layers[n], self.figure.shown(n)
+        self._put_unit(
+            n + 1, j, _secret(layer.output[j]) if has_output else None, _secret(layer.net[j])
+        )
+        weights: dict[int, Formula] = {i: [number(layer.weight[j, i], 3)] for i in sources}
+        self._end(
+            self._flow(n, [(j, i) for i in sources], FORWARD), self._fan_in(n, j, weights, FORWARD)
+        )
+
+    def softmax(self) -> None:
+        layer = self.done.layers[-1]
+        for j in self.figure.shown(self.last):
+            self._put_unit(self.last, j, _secret(layer.output[j]), number(layer.net[j], 3))
+        self._end(self._rings(self.last, FORWARD), self._column(self.last))
+
+    def layer(self, n: int) -> None:
+        self._end(self._flow(n, self.figure.pairs(n), FORWARD), self._column(n + 1))
+
+    def loss(self, name: str, answer: Answer) -> None:
+        at = self.figure.place(self.last, self.figure.shown(self.last)[-1], 130, 40)
+        badge = Label(at, [[*formula(f"{name} = "), answer]], fill=PANEL, stroke=INK)
+        self.scene.put("loss", badge)
+        self._end([*self._rings(self.last, FORWARD), badge], self._column(self.last))
+
+    def error(self, n: int, j: int) -> None:
+        error = self.done.layers[n].error[j]
+        largest = largest_finite(e for layer in self.done.layers for e in layer.error)
+        pill = self.figure.error(n, j, _secret(error), tint(error, largest, 0.1))
+        self.scene.put(("error", n, j), pill)
+        self._units[n + 1, j] = [*self._units[n + 1, j], pill]
+        others: list[tuple[Label, Formula]] = []
+        if n + 1 == self.last:
+            lit = self._rings(n + 1, BACKWARD, [j])
+            if len(self.done.t) == self.figure.sizes[-1]:
+                others.append((_chip(f"t[{j}]", self.done.t[j]), []))
+        else:
+            above, uppers = self.done.layers[n + 1], self.figure.shown(n + 2)
+            lit = self._flow(n + 1, [(k, j) for k in uppers], BACKWARD)
+            for k in uppers[:_MOST_NEIGHBOURS]:
+                chip = _chip(f"{self.letters[n + 1].error}[{k}]", above.error[k])
+                others.append((chip, [number(above.weight[k, j], 3)]))
+        self._end(lit, close_up(self._named_unit(n + 1, j), others, False, BACKWARD))
+
+    def errors(self, n: int) -> None:
+        if n + 1 == self.last:
+            self._end(self._rings(n + 1, BACKWARD), self._column(n + 1))
+        else:
+            self._end(self._flow(n + 1, self.figure.pairs(n + 1), BACKWARD), self._column(n + 1))
+
+    def gradient(self, n: int, example: tuple[int, int]) -> None:
+        """The gradients take the place of layer n's weights, and one is worked through."""
+        layer, the, figure = self.done.layers[n], self.letters[n], self.figure
+        top = f"∂{self.convention.objective}/∂"
+        largest = largest_finite(g for each in self.done.layers for g in each.d_weight.flat)
+        shade = partial(tint, largest=largest, least=0.1, most=0.35)
+        shapes: list[Shape] = [figure.weight_heading(n, top + the.weight)]
+        for j, i in figure.pairs(n):
+            shapes.append(replace(figure.wire(n, j, i, layer.weight[j, i]), colour=_FADED))
+        for pair in figure.pairs(n) if figure.is_numbered(n) else [example]:
+            shapes.append(figure.on_wire(n, *pair, _secret(g := layer.d_weight[pair]), shade(g)))
+        if layer.d_bias is not None:
+            for j in figure.shown(n + 1):
+                text = [*formula(f"{top}{the.bias}[{j}] = "), _secret(layer.d_bias[j])]
+                shapes.append(figure.above(n, j, text, shade(layer.d_bias[j])))
+        self.scene.put(("weights", n), *shapes)
+        near = self._fan_in(
+            n, example[0], {example[1]: [_secret(layer.d_weight[example])]}, BACKWARD
+        )
+        self._end(self._flow(n, [example], BACKWARD), near)
+
+    def gradients(self, n: int) -> None:
+        lit = self._rings(n, BACKWARD) + self._rings(n + 1, BACKWARD)
+        self._end(lit, self.scene.views[-1].close_up)
+
+    def update(self, weights: Weights, examples: list[tuple[int, int]]) -> None:
+        figure = self.figure
+        for n, (weight, bias) in enumerate(weights):
+            shapes: list[Shape] = [figure.wire(n, j, i, weight[j, i]) for j, i in figure.pairs(n)]
+            shapes.append(figure.weight_heading(n, f"new {self.letters[n].weight}"))
+            for pair in figure.pairs(n) if figure.is_numbered(n) else [examples[n]]:
+                shapes.append(figure.on_wire(n, *pair, _secret(weight[pair]), _NEW))
+            if bias is not None:
+                shapes += [figure.bias(n, j, bias[j]) for j in figure.shown(n + 1)]
+            self.scene.put(("weights", n), *shapes)
+        j, i = examples[-1]
+        near = self._fan_in(self.last - 1, j, {i: ["new ", _secret(weights[-1][0][j, i])]}, FORWARD)
+        self._end([figure.frame(*unit) for unit in self._units], near)
+
+    def new_loss(self, after: Pass, name: str, answer: Answer) -> None:
+        for n, layer in enumerate(after.layers):
+            for j in self.figure.shown(n + 1):
+                self._put_unit(n + 1, j, number(layer.output[j], 3), number(layer.net[j], 3))
+                self.scene.put(("error", n, j))
+        self.loss(name, answer)
+
+    def _put_unit(self, column: int, j: int, *numbers: Piece | None) -> None:
+        self._units[column, j] = self.figure.unit(column, j, *numbers)
+        self.scene.put((column, j), *self._units[column, j])
+
+    def _end(self, lit: Sequence[Shape], near: list[Shape]) -> None:
+        """The step's focus is what is lit, with room for the notes above and below each unit."""
+        self.scene.flash(*lit)
+        room = [replace(x, size=(x.size[0], 94)) for x in lit if isinstance(x, Label) and x.size]
+        self.scene.end_step([*lit, *room], near)
+
+    def _rings(self, column: int, colour: str, units: Iterable[int] = ()) -> list[Shape]:
+        return [
+            self.figure.frame(column, j, colour, 3.5) for j in units or self.figure.shown(column)
+        ]
+
+    def _flow(self, n: int, pairs: list[tuple[int, int]], colour: str) -> list[Shape]:
+        """Arrows along some of layer n's weights, with rings round the units at their ends."""
+        shapes: list[Shape] = []
+        units, sources = ({pair[side] for pair in pairs} for side in (0, 1))
+        is_fan = 1 in (len(units), len(sources)) and len(pairs) > 1
+        for j, i in pairs:
+            ends = self.figure.ends(n, j, i)
+            points = straight(*(ends if colour == FORWARD else ends[::-1]))
+            shapes.append(arrow(points, colour, 4 if len(pairs) < 7 else 2, flowing=True))
+            if is_fan and not self.figure.is_numbered(n):  # its numbers go where it is wide
+                at, weight = (
+                    between(*ends, 0.25 if len(units) == 1 else 0.75),
+                    self.done.layers[n].weight,
+                )
+                shapes.append(Label(at, [[number(weight[j, i], 3)]], fill=WHITE))
+        return shapes + self._rings(n + 1, colour, units) + self._rings(n, colour, sources)
+
+    # Close-ups
+
+    def _fan_in(self, n: int, j: int, texts: dict[int, Formula], colour: str) -> list[Shape]:
+        name, inputs = self.letters[n].input, self.done.layers[n].input
+        others = [(_chip(f"{name}[{i}]", inputs[i]), text) for i, text in texts.items()]
+        return close_up(self._named_unit(n + 1, j), others[:_MOST_NEIGHBOURS], True, colour)
+
+    def _column(self, column: int) -> list[Shape]:
+        """A layer's first units, for a step that is about them all."""
+        has_errors = len(self._units[column, 0]) > len(self.figure.unit(column, 0))
+        pitch = 74 if has_errors else 54
+        return [
+            label
+            for row, j in enumerate(self.figure.shown(column)[:3])
+            for label in moved(self._named_unit(column, j, (-118, 0)), (0, row * pitch))
+        ]
+
+    def _named_unit(self, column: int, j: int, offset: Point = (0, -32)) -> list[Label]:
+        """A unit that is to be seen away from its column's heading."""
+        the = self.letters[column - 1]
+        names = formula(f"{the.net}[{j}] | {the.output}[{j}]")
+        name = Label(self.figure.place(column, j, *offset), [names], colour=MUTED)
+        return [*self._units[column, j], name]
