@@ -11,6 +11,7 @@ from . import engine, nn
 from .compiler.jit import jit
 from .compiler.tracing.tracer import TraceError
 from .engine import *  # noqa: F403
+from .homework.sheet import worksheet
 from .nn import optim
 from .nn.training import fit
 from .textbook.closed_forms import closed_form
@@ -30,6 +31,6 @@ from .viz.network import draw_network
 __all__ = [
     "SigmoidSoftmaxNetwork", "SquaredErrorNetwork", "TraceError", "closed_form", "diagnose", "draw",
     "draw_network", "explain", "fit", "jit", "load_iris", "nn", "optim", "prove", "to_sympy",
-    "verify", "walkthrough", "walkthrough_network", "watch",
+    "verify", "walkthrough", "walkthrough_network", "watch", "worksheet",
 ]  # fmt: skip
 __all__ += engine.__all__

@@ -52,6 +52,9 @@ if __name__ == "__main__":
     photograph("walkthrough", walk.html, 7, 900, 480)
     photograph("lesson", ag.walkthrough_network(net, [0.5, -1], [0, 1], lr=0.5).html, 12, 1280, 720)
 
+    sheet = ag.worksheet(ag.SquaredErrorNetwork([2, 2, 2]), lr=1, rng="Ada")
+    (HERE / "key.png").write_bytes(sheet.page(key=True)._repr_png_()[0])
+
     points = rng.uniform(-1, 1, (150, 2))
     inside, model = np.sum(points**2, axis=1) < 0.5, ag.nn.MLP([2, 8, 8, 1], rng=0)
     loss, adam = ag.nn.binary_cross_entropy_with_logits, ag.optim.Adam(model.parameters(), 0.01)

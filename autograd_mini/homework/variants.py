@@ -1,0 +1,145 @@
+"""A student's own numbers: fit for a pencil, and such that every slip shows.
+
+A sheet is marked weeks after it is set, so what is drawn here must never change. It depends on the
+problems' choices and flaws, the slips and the allowance for rounding; a test pins the result.
+"""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, count
+from typing import NamedTuple
+
+import numpy as np
+
+from ..engine.reals import Floats
+from .problem import Attempt, Numbers, Problem, Slip
+from .rough import Rough, joined, stacked
+
+_DIGITS = 3
+_CLEAR = 0.8  # a visible difference, as a share of the most that rounding could do to two scripts
+_TRIES_FOR_EACH_NUMBER, _TRIES_FOR_SLIPS, _ROUNDS = 60, 160, 5
+_Drawn = list[float]
+
+
+class _Pair(NamedTuple):
+    """Two ways to go that should be told apart. None is the right one."""
+
+    one: Slip | None
+    other: Slip | None
+    in_gradients: bool  # or else only elsewhere, as a step uphill is
+
+
+def _dice(student: str) -> Iterator[int]:
+    """Random numbers that rest on SHA-256 alone."""
+    for n in count():
+        yield int.from_bytes(hashlib.sha256(f"{n} {student}".encode()).digest()[:8])
+
+
+def _improved(
+    drawn: _Drawn,
+    problem: Problem,
+    dice: Iterator[int],
+    cost: Callable[[Numbers], float],
+    tries: int,
+) -> _Drawn:
+    """Draw one number afresh at a time, and keep it unless the cost rises."""
+    least = round(cost(problem.given(drawn)), 6)  # so that no machine's last bit decides
+    for _ in range(tries):
+        if least == 0:
+            break
+        i = next(dice) % len(drawn)
+        trial = drawn.copy()
+        trial[i] = problem.choices[i][next(dice) % len(problem.choices[i])]
+        if trial != drawn and (found := round(cost(problem.given(trial)), 6)) <= least:
+            drawn, least = trial, found
+    return drawn
+
+
+class _Scripts:
+    """What students would write on one sheet, with each slip or none."""
+
+    def __init__(self, problem: Problem, given: Numbers) -> None:
+        self.problem, self.given = problem, given
+        self.attempt = Attempt(_DIGITS)
+        self.right = problem.work(given, self.attempt)
+
+    def flaws(self) -> float:
+        return self.problem.flaws(self.given, {name: x.value for name, x in self.right.items()})
+
+    def gaps(self, pairs: Sequence[_Pair]) -> Rough:
+        """A row for each pair, with the differences between their answers."""
+        slips = list(dict.fromkeys(slip for pair in pairs for slip in (pair.one, pair.other)))
+        scripts = [
+            self.problem.work(self.given, self.attempt.making(s)) if s else self.right
+            for s in slips
+        ]
+        place, every = (
+            {slip: n for n, slip in enumerate(slips)},
+            stacked(list(map(joined, scripts))),
+        )
+        is_gradient = [
+            name in self.problem.gradients
+            for name, x in self.right.items()
+            for _ in range(x.value.size)
+        ]
+        counts = is_gradient | ~np.array([[pair.in_gradients] for pair in pairs])
+        ones, others = ([place[slip] for slip in side] for side in list(zip(*pairs))[:2])
+        return (every[ones] - every[others]).times(counts)
+
+    def separations(self, pairs: Sequence[_Pair]) -> Floats:
+        """The largest of each pair's gaps, in units of what rounding could do."""
+        gaps = self.gaps(pairs)
+        apart = abs(gaps.value) / np.maximum(gaps.error, 10.0**-_DIGITS)
+        return np.asarray(np.fmax.reduce(apart, axis=1, initial=0))
+
+
+def _pairs_that_can_differ(problem: Problem, drawn: _Drawn) -> list[_Pair]:
+    """Some slips change nothing whatever the numbers, such as leaving out a live ReLU's slope.
+
+    Irregular numbers tell those from slips that these numbers hide by accident.
+    """
+    irregular = problem.given([x + 0.2 * math.sin(n * n + 1) for n, x in enumerate(drawn)])
+    given = irregular | {name: x for name, x in problem.given(drawn).items() if name == "t"}
+    ways = [None, *problem.slips(given)]
+    pairs = [_Pair(*two, where) for two in combinations(ways, 2) for where in (False, True)]
+    is_apart = (abs(_Scripts(problem, given).gaps(pairs).value) > 1e-9).any(axis=1)
+    differ = {pair for pair, apart in zip(pairs, is_apart) if apart}
+    # A way whose gradients repeat an earlier one's need only be told from the right one.
+    repeats = {pair.other for pair in pairs if pair.in_gradients and pair not in differ}
+    return [
+        pair
+        for pair in pairs
+        if pair in differ and pair.other
+        if (pair.one is None and not pair.in_gradients and pair.other in repeats)
+        or (pair.in_gradients and repeats.isdisjoint(pair[:2]))
+        if pair.one is None or pair.one.name != pair.other.name
+    ]
+
+
+@np.errstate(all="ignore")
+def variant(problem: Problem, student: str) -> Numbers:
+    dice = _dice(student)
+    drawn = [float(choices[next(dice) % len(choices)]) for choices in problem.choices]
+
+    def flaws(given: Numbers) -> float:
+        return _Scripts(problem, given).flaws()
+
+    drawn = _improved(drawn, problem, dice, flaws, _TRIES_FOR_EACH_NUMBER * len(drawn))
+    unavoidable = flaws(problem.given(drawn)) + 1e-6
+    pairs, watched = _pairs_that_can_differ(problem, drawn), list[_Pair]()
+
+    def confusion(given: Numbers) -> float:
+        if (scripts := _Scripts(problem, given)).flaws() > unavoidable:
+            return math.inf
+        return float(np.maximum(_CLEAR - scripts.separations(watched), 0).sum())
+
+    # Trying every slip on every draw is slow, so only pairs that were confused are watched.
+    for _ in range(_ROUNDS if pairs else 0):
+        apart = _Scripts(problem, problem.given(drawn)).separations(pairs)
+        confused = [pair for pair, gap in zip(pairs, apart) if gap < _CLEAR and pair not in watched]
+        if not confused:
+            break
+        watched += confused
+        drawn = _improved(drawn, problem, dice, confusion, _TRIES_FOR_SLIPS)
+    return problem.given(drawn)

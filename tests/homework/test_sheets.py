@@ -1,0 +1,212 @@
+import hashlib
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import students
+from pypdf import PdfReader
+
+import autograd_mini as ag
+
+
+@pytest.fixture(scope="module")
+def sheet():
+    return ag.worksheet(ag.SquaredErrorNetwork([2, 3, 2]), lr=1, rng="Ada")
+
+
+def as_lists(numbers):
+    return {name: np.asarray(x).tolist() for name, x in numbers.items()}
+
+
+def test_a_student_has_one_sheet_for_ever(sheet):
+    """Sheets already handed out depend on this. Do not update it: mend what changed the draw."""
+    assert as_lists(sheet.given) == {
+        "z_i": [1.0, -1.0],
+        "t": [1.0, 1.0],
+        "w_ij": [[0.5, 2.0, 1.5], [-0.5, 2.0, -1.0]],
+        "b_j": [1.5, -0.5, -1.5],
+        "w_jk": [[-0.5, -1.5], [-1.5, -2.0], [-1.5, 2.0]],
+        "b_k": [1.5, -0.5],
+    }
+    subjects = [
+        (ag.SquaredErrorNetwork([2, 2, 2]), {"lr": 0.5}),
+        (ag.SigmoidSoftmaxNetwork([2, 2, 3]), {}),
+        (ag.nn.MLP([2, 2, 2], ag.relu), {"loss": ag.nn.cross_entropy, "lr": 0.1}),
+        (ag.nn.MLP([2, 2, 1]), {"loss": ag.nn.mse_loss}),
+        (lambda a, b: ag.tanh(a * b - a) ** 2 / b, {}),
+    ]
+    drawn = [
+        as_lists(ag.worksheet(s, **k, rng=n).given) for s, k in subjects for n in (7, "Zoë", 9)
+    ]
+    assert hashlib.sha256(json.dumps(drawn).encode()).hexdigest()[:16] == "e3d7d76acbf83d63"
+
+
+def test_a_student_is_the_same_however_the_name_was_read():
+    def given(student):
+        return ag.worksheet(lambda a, b, c: a * b + c, rng=student).given
+
+    assert given(17) == given("17") == given(np.int64(17)) != given(18)
+    assert given("Zoë") == given("Zoe\u0308 ")
+
+
+@pytest.mark.parametrize("kind", [ag.SquaredErrorNetwork, ag.SigmoidSoftmaxNetwork])
+def test_numbers_of_ones_own(kind):
+    net, x, t = kind([2, 3, 2], rng=0), [0.5, -1], [0, 1]
+    before, sheet, terms = net.state_dict(), ag.worksheet(net, x, t, lr=0.5), net.terms(x, t)
+    ag.worksheet(net, rng=1)
+    assert all((before[name] == now).all() for name, now in net.state_dict().items())
+    assert all((sheet.given | sheet.key)[name] == pytest.approx(x) for name, x in terms.items())
+    assert sheet.mark(terms).ok
+
+    student = students.squared_error if "E" in terms else students.sigmoid_softmax
+    as_printed = {
+        name: np.vectorize(lambda x: float(f"{x:.4g}"))(x) for name, x in sheet.given.items()
+    }
+    assert sheet.mark(student(as_printed, 0.5, r=students.pencil)).score == 1
+    assert sheet.mark(student(sheet.given, 0.5, ["updated too early"])).slips == [
+        "updated too early"
+    ]
+
+    net.loss(x, t).backward()
+    ag.optim.SGD(net.parameters(), 0.5).step()
+    for name in (layer.weight for layer in net.notation):
+        assert sheet.key[f"new_{name}"] == pytest.approx(getattr(net, name).data)
+
+
+def test_follow_through_credit_and_the_first_error(sheet):
+    slipped = sheet.given | {"b_j": sheet.given["b_j"] + [0, 0.5, 0]}  # one sum goes wrong
+    script = students.squared_error(slipped, 1, r=students.pencil)
+    script["new_b_j"] -= [0, 0.5, 0]
+    marks = sheet.mark(script)
+    assert (marks.first_error, marks.slips, marks.ok, bool(marks)) == ("x_j[1]", [], False, False)
+    assert marks.score == 49 / 50 and marks.verdicts["z_j"].tolist() == [
+        "right",
+        "follows",
+        "right",
+    ]
+    assert "Look again at x_j = b_j + Σ_i w_ij z_i" in repr(marks) and not re.search(
+        r"\d\.\d", repr(marks)
+    )
+    assert sheet.mark({name: 0 * x for name, x in sheet.key.items()}).score == 0
+
+
+def test_a_slip_is_found_beside_a_stray_error_and_a_small_error_is_wrong(sheet):
+    script = students.squared_error(sheet.given, 1, ["no hidden slope"], students.pencil)
+    assert sheet.mark(script | {"E": 7}).slips == ["no hidden slope"]
+    assert not sheet.mark({"z_j": sheet.key["z_j"] + 0.002}).ok
+
+
+def test_a_step_uphill_and_an_outer_product_the_wrong_way_round(sheet):
+    uphill = {"new_w_jk": sheet.given["w_jk"] + sheet.key["dE_dw_jk"]}
+    assert sheet.mark(uphill).slips == ["sign"]
+    marks = sheet.mark({"dE_dw_jk": sheet.key["dE_dw_jk"].T})
+    assert marks.slips == ["transposed"] and marks.score == 0
+
+
+def test_answers_in_every_form(sheet):
+    e_k, matrix = sheet.key["e_k"], sheet.key["dE_dw_jk"]
+    typed = [f"{e:.3f}".replace("-", "−") for e in e_k]
+    for answer in (
+        list(e_k),
+        ag.array(e_k),
+        e_k[:, None],
+        e_k.astype("f4"),
+        pd.Series(e_k),
+        typed,
+        ", ".join(typed),
+    ):
+        assert sheet.mark({"e_k": answer}).score == 2 / 50
+    for answer in matrix.ravel(), str(matrix), str(matrix.tolist()), pd.DataFrame(matrix):
+        assert sheet.mark({"dE_dw_jk": answer}).score == 6 / 50
+    assert (
+        sheet.mark(pd.Series({"e_k[1]": typed[1], "dE_dw_jk[2, 0]": matrix[2, 0]})).score == 2 / 50
+    )
+    quarter = ag.worksheet(lambda a: a * a, 0.5)
+    assert all(quarter.mark({"f": x}).ok for x in ("1/4", " 0,25 ", "¼", ag.Value(0.25), [0.25]))
+
+
+def test_blank_and_unreadable_answers(sheet):
+    for answer in None, "", " ", []:
+        marks = sheet.mark({"E": answer, "e_k": answer})
+        assert marks.verdicts["E"] == marks.verdicts["e_k"][0] == "blank" and not marks.ok
+    for answer in (
+        "dunno",
+        "1/0",
+        "1½",
+        np.nan,
+        np.inf,
+        1j,
+        {},
+        [1, 2, 3],
+        [[1], [2, 3]],
+        10**400,
+        pd.NA,
+    ):
+        marks = sheet.mark({"E": answer, "e_k": answer, "z_k": sheet.key["z_k"]})
+        assert marks.verdicts["E"] == "unreadable" and not marks.ok and marks.score == 2 / 50
+    assert sheet.mark({"e_k": [sheet.key["e_k"][0], ""]}).ok
+    assert (
+        sheet.mark({name: np.full(np.shape(x), -1e300) for name, x in sheet.key.items()}).score
+        < 0.5
+    )
+    for name in "ek", "e_k[2]":
+        with pytest.raises(ValueError, match="Its names are x_j, z_j"):
+            sheet.mark({name: 1})
+    with pytest.raises(ValueError, match="another student"):
+        sheet.mark({"z_i": [9, 9]})
+
+
+def text_of(path):
+    (page,) = PdfReader(path).pages
+    return page.extract_text().replace("−", "-")
+
+
+@pytest.mark.parametrize(
+    ("subject", "options"),
+    [
+        (ag.SquaredErrorNetwork([2, 2, 2]), {"lr": 1}),
+        (ag.SigmoidSoftmaxNetwork([3, 4, 3]), {"lr": 1}),
+        (
+            ag.nn.MLP([2, 2, 2, 1], ag.relu, bias=False),
+            {"loss": ag.nn.binary_cross_entropy_with_logits},
+        ),
+        (lambda a, b: ag.exp(a / b) * ag.log(a * a + 1), {}),
+    ],
+)
+def test_the_key_has_every_answer_and_the_sheet_none(subject, options, tmp_path):
+    student = "#panic() $x_1$ *Ada*"
+    sheet = ag.worksheet(subject, **options, rng=student)
+    blank, key = (
+        text_of(sheet.save(tmp_path / "a.pdf", key, formulas=True)) for key in (False, True)
+    )
+    answers = {f"{round(x, 4):.12g}" for x in np.concatenate(list(sheet.key.values()), None)}
+    assert all(answer in key for answer in answers) and student in blank
+    assert not re.search(r"\d\.\d\d", blank)  # the givens are halves
+    assert len(text_of(sheet.save(tmp_path / "a.pdf"))) < len(blank)
+    assert sheet._repr_png_()[0][:4] == sheet.page(key=True)._repr_png_()[0][:4] == b"\x89PNG"
+
+
+def test_bad_input():
+    net, f = ag.SquaredErrorNetwork([2, 2, 2]), lambda a, b: a * b
+    plain, dead = ag.nn.MLP([1, 1]), ag.nn.MLP([1, 1, 1], lambda x: 0 * x)
+    for subject, options, message in [
+        (ag.SquaredErrorNetwork([4, 6, 3]), {"rng": 1}, "too large for a page"),
+        (lambda a: sum(a**n for n in range(30)), {"rng": 1}, "too large for a page"),
+        (net, {}, "either"),
+        (net, {"x": [1, 2], "rng": 1}, "either"),
+        (net, {"x": [1, 2]}, "target t"),
+        (net, {"rng": np.random.default_rng()}, "name or number"),
+        (net, {"rng": 1, "lr": 0}, "lr must"),
+        (plain, {"rng": 1}, "loss="),
+        (plain, {"rng": 1, "loss": lambda z, t: z[0] * plain.parameters()[0]}, "no penalty"),
+        (dead, {"rng": 1, "loss": ag.nn.mse_loss}, "no pencil numbers"),
+        (f, {"rng": 1, "lr": 1}, "for networks"),
+        (f, {"x": [1]}, "a, b"),
+        (lambda a: ag.log(a), {"x": -1}, "not finite"),
+        (lambda a: 3, {"x": 1}, "from its inputs"),
+        (ag.nn.Linear(1, 1), {"rng": 1}, "nn.MLP or a function"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            ag.worksheet(subject, **options)
