@@ -71,7 +71,7 @@ def test_the_figure_holds_the_networks_terms(visit, kind, size):
     right = [terms[net.objective[0]]]
     for layer in net.notation:
         right += [*terms[layer.error], *terms[layer.d_weight].flat, *terms[layer.d_bias]]
-        right += [*terms[layer.net], *terms[layer.output]]
+        right += [*terms[layer.output], *(terms[layer.net] if layer.net != "logits" else [])]
     assert sorted(shown) == pytest.approx(sorted(right), 5e-3)
 
 
