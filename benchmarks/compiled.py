@@ -1,11 +1,16 @@
-"""The compiled path against JAX, PyTorch, NumPy and CasADi: python benchmarks/compiled.py"""
+"""The compiled path against JAX, PyTorch, NumPy and CasADi: python benchmarks/compiled.py
+
+Arguments choose among the PARTS at the end. CasADi's generated C needs gcc.
+"""
 
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import casadi
@@ -20,6 +25,7 @@ import autograd_mini as ag
 
 jax.config.update("jax_enable_x64", True)
 LR = 0.01
+ODE_START = np.array([1.1, 0.4, 0.4, 0.1, 5, 2])
 
 
 @dataclass
@@ -160,24 +166,77 @@ def training(job: Job) -> None:
     report(f"{job.kind} {'-'.join(map(str, job.sizes))}, batch {job.batch}", seconds)
 
 
-def gradient(name: str, f: Callable[[Any], Any], x: Any) -> None:
-    symbols, options = casadi.SX.sym("x", len(x)), {"cse": True}
+def seconds_for(work: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def with_casadi(f: Callable[[Any], Any], x: Any, folder: Path | None) -> Callable[[], Any]:
+    """Its interpreter; or, given a folder to work in, the C that it generates."""
+    symbols = casadi.SX.sym("x", len(x))
     y = f(casadi.vertsplit(symbols))
-    function = casadi.Function("f", [symbols], [y, casadi.gradient(y, symbols)], options)
+    function = casadi.Function("f", [symbols], [y, casadi.gradient(y, symbols)], {"cse": True})
+    if folder:
+        generator = casadi.CodeGenerator("f.c")
+        generator.add(function)
+        source, library = generator.generate(f"{folder}/"), str(folder / "f.so")
+        subprocess.check_call(
+            ["gcc", "-O1", "-march=native", "-shared", "-fPIC", source, "-o", library]
+        )
+        function = casadi.external("f", library)
     (buffer, evaluate), value, slopes = function.buffer(), np.zeros(1), np.zeros(len(x))
     buffer.set_arg(0, memoryview(x))
     buffer.set_res(0, memoryview(value))
     buffer.set_res(1, memoryview(slopes))
+    return lambda alive=(function, buffer, value): evaluate() or slopes
+
+
+def gradient(name: str, f: Callable[[Any], Any], x: Any) -> None:
     compiled = ag.jit(ag.value_and_grad(f))
-    start = time.perf_counter()
-    found = compiled(x)[1]
-    first = time.perf_counter() - start
-    evaluate()
-    check_agreement({OURS: found, "CasADi": slopes})
-    report(
-        f"{name} (first call {duration(first)})",
-        race({OURS: partial(compiled, x), "CasADi": evaluate}),
-    )
+    runs, setups = {OURS: lambda: compiled(x)[1]}, {OURS: seconds_for(partial(compiled, x))[1]}
+    with tempfile.TemporaryDirectory() as folder:
+        for peer, place in ("CasADi", None), ("CasADi's C", Path(folder)):
+            runs[peer], setups[peer] = seconds_for(partial(with_casadi, f, x, place))
+    check_agreement({peer: run() for peer, run in runs.items()})
+    report(name, race(runs))
+    report(f"{name}, set-up", setups)
+
+
+def logistic(rows: int, columns: int, xp: Any = np) -> Callable[[Any], Any]:
+    """The negative log-posterior of a logistic regression."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(rows, columns)), rng.integers(2, size=rows)
+    softplus = ag.softplus if xp is np else jax.nn.softplus
+
+    def loss(w: Any) -> Any:
+        z = X @ w
+        return xp.sum(softplus(z) - y * z) + 0.5 * (w @ w)
+
+    return loss
+
+
+def small_calls() -> None:
+    """As a sampler makes them: NumPy in, NumPy out."""
+    for rows, columns in (8, 2), (100, 5):
+        w = np.linspace(-1, 1, columns)
+        mine, theirs = (
+            ag.jit(ag.grad(logistic(rows, columns))),
+            jax.jit(jax.grad(logistic(rows, columns, jnp))),
+        )
+        runs = {OURS: partial(mine, w), "JAX": lambda f=theirs, w=w: np.asarray(f(w))}
+        check_agreement({name: run() for name, run in runs.items()})
+        report(f"logistic gradient, {rows} × {columns}", race(runs))
+
+
+def first_calls() -> None:
+    for name, f, x in [
+        ("ODE", ag.value_and_grad(predator_prey), ODE_START),
+        ("logistic gradient, 10,000 × 20", ag.grad(logistic(10_000, 20)), np.full(20, 0.1)),
+        ("logistic Hessian, 1,000 × 10", ag.hessian(logistic(1000, 10)), np.full(10, 0.1)),
+    ]:
+        compiled = ag.jit(f)
+        first = seconds_for(partial(compiled, x))[1]
+        report(f"{name} (first call {duration(first)})", race({OURS: partial(compiled, x)}, 3))
 
 
 FIRST_CALL = """
@@ -212,13 +271,18 @@ JOBS = [
     Job("softmax", [784, 128, 10], 128, 100, 50),
 ]
 
+PARTS = {
+    "training": lambda: [training(job) for job in JOBS],
+    "rosenbrock": lambda: gradient("Rosenbrock", rosenbrock, np.linspace(-1, 1, 2000)),
+    "ode": lambda: gradient("ODE", predator_prey, ODE_START),
+    "small-calls": small_calls,
+    "first-calls": first_calls,
+    "fixed-costs": fixed_costs,
+}
+
 if __name__ == "__main__":
     print_setting("numba", "jax", "torch", "casadi")
-    print("Time for one SGD step")
-    for each in JOBS:
-        training(each)
-    print("\nTime for a value and its gradient")
-    gradient("Rosenbrock", rosenbrock, np.linspace(-1, 1, 2000))
-    gradient("ODE", predator_prey, np.array([1.1, 0.4, 0.4, 0.1, 5, 2]))
-    print()
-    fixed_costs()
+    ag.jit(ag.exp)(0)  # loads the kernel
+    for part in sys.argv[1:] or PARTS:
+        print(part)
+        PARTS[part]()

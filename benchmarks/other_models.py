@@ -1,5 +1,9 @@
-"""Hand-written models, compiled, against JAX: python benchmarks/other_models.py"""
+"""Hand-written models, compiled, against JAX: python benchmarks/other_models.py
 
+Arguments choose batch sizes, and models by the start of their names.
+"""
+
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from timing import OURS, check_agreement, print_setting, race, report
 
 import autograd_mini as ag
@@ -44,6 +49,39 @@ def residual(xp: Any, p: Any, x: Any, y: Any) -> Any:
     return xp.mean((x - y) ** 2)
 
 
+def lstm(xp: Any, p: Any, x: Any, y: Any) -> Any:
+    h = c = np.zeros(p[2].shape[1])
+    for inputs in x.reshape(-1, 4):
+        i, f, o, g = xp.split(p[0] @ xp.concatenate([inputs, h]) + p[1], 4)
+        c = sigmoid(xp, f) * c + sigmoid(xp, i) * xp.tanh(g)
+        h = sigmoid(xp, o) * xp.tanh(c)
+    return xp.mean((p[2] @ h - y) ** 2)
+
+
+def sigmoid(xp: Any, x: Any) -> Any:
+    return ag.sigmoid(x) if xp is np else jax.nn.sigmoid(x)
+
+
+PATCHES = sliding_window_view(np.arange(64).reshape(8, 8), (3, 3)).reshape(36, 9)
+
+
+def convolutional(xp: Any, p: Any, x: Any, y: Any) -> Any:
+    maps = xp.maximum(x[PATCHES] @ p[0].T + p[1], 0)
+    pooled = xp.mean(maps.reshape(3, 2, 3, 2, -1), axis=(1, 3))
+    return xp.mean((p[2] @ pooled.ravel() - y) ** 2)
+
+
+def physical(xp: Any, p: Any, x: Any, y: Any) -> Any:
+    """The residual of u″ = y."""
+
+    def u(t: Any) -> Any:
+        return p[4] @ xp.tanh(p[2] @ xp.tanh(p[0] * t + p[1]) + p[3])
+
+    if xp is np:
+        return (ag.grad(ag.grad(u))(x[0]) - y[0]) ** 2
+    return (jax.jacfwd(jax.jacfwd(u))(x[0]) - y[0]) ** 2
+
+
 def layers(*sizes: int) -> list[tuple[int, ...]]:
     return [shape for m, n in zip(sizes, sizes[1:]) for shape in ((n, m), (n,))]  # noqa: RUF007
 
@@ -62,7 +100,13 @@ def jax_update(rule: str, t: Any, w: Any, g: Any, m: Any, v: Any) -> Any:
 
 
 def compare(
-    name: str, f: Any, shapes: list[Any], widths: tuple[int, int], rule: str, batch: int
+    name: str,
+    f: Any,
+    shapes: list[Any],
+    widths: tuple[int, int],
+    rule: str,
+    epochs: int,
+    batch: int,
 ) -> None:
     rng, steps = np.random.default_rng(0), 4096 // batch
     weights = [rng.normal(size=shape) / (2 * np.sqrt(shape[-1])) for shape in shapes]
@@ -94,34 +138,42 @@ def compare(
             [jax_update(rule, t, w, g, m, v) for (w, m, v), g in zip(state, grads)],
         ), loss
 
-    epoch = jax.jit(partial(jax.lax.scan, step))
     data = tuple(jnp.asarray(table.reshape(steps, batch, -1)) for table in (X, Y))
-    carry = [(jnp.array(1.0), [tuple(map(jnp.asarray, (w, 0 * w, 0 * w))) for w in weights])]
 
-    def theirs(epochs: int) -> Any:
-        for _ in range(epochs):
-            carry[0], _ = epoch(carry[0], data)
-        return np.concatenate([np.ravel(w) for w, _, _ in carry[0][1]])
+    def with_jax(unroll: int) -> Callable[[int], Any]:
+        epoch = jax.jit(partial(jax.lax.scan, step, unroll=unroll))
+        carry = [(np.float64(1), [tuple(map(jnp.asarray, (w, 0 * w, 0 * w))) for w in weights])]
 
-    trainers: dict[str, Callable[[int], Any]] = {OURS: ours, "JAX": theirs}
+        def train(epochs: int) -> Any:
+            for _ in range(epochs):
+                carry[0], _ = epoch(carry[0], data)
+            return np.concatenate([np.ravel(w) for w, _, _ in carry[0][1]])
+
+        return train
+
+    trainers = {OURS: ours, "JAX": with_jax(1), "JAX unrolled": with_jax(4)}
     check_agreement({key: train(1) for key, train in trainers.items()}, 1e-6)
-    seconds = race({key: partial(train, 60) for key, train in trainers.items()}, 3)
-    report(f"{name}, {rule}, batch {batch}", {key: t / (60 * steps) for key, t in seconds.items()})
+    seconds = race({key: partial(train, epochs) for key, train in trainers.items()}, 3, 0.1)
+    seconds["JAX"] = min(seconds["JAX"], seconds.pop("JAX unrolled"))
+    report(f"{name}, {rule}, batch {batch}", {k: t / (epochs * steps) for k, t in seconds.items()})
 
+
+MODELS = [  # a name, a loss, the weights' shapes, the widths of x and y, a rule, epochs in a call
+    ("tanh 10-21-21-21-3", deep, layers(10, 21, 21, 21, 3), (10, 3), "Adam", 20),
+    ("tanh 30-50-5", deep, layers(30, 50, 5), (30, 5), "momentum", 20),
+    ("weight decay 20-30-4", decayed, layers(20, 30, 4), (20, 4), "SGD", 20),
+    ("RNN, 10 steps of 12", recurrent, [(12,), (12,), (12, 12), (2, 12)], (10, 2), "SGD", 20),
+    ("tied autoencoder 40-12", tied, [(12, 40), (12,), (40,)], (40, 1), "SGD", 20),
+    ("residual 3 × 16", residual, layers(16, 16, 16, 16), (16, 16), "SGD", 20),
+    ("LSTM, 8 steps of 12", lstm, [(48, 16), (48,), (2, 12)], (32, 2), "Adam", 4),
+    ("CNN 8×8, 6 filters", convolutional, [(6, 9), (6,), (10, 54)], (64, 10), "Adam", 4),
+    ("PINN 1-16-16-1", physical, [(16,), (16,), (16, 16), (16,), (16,)], (1, 1), "Adam", 10),
+]
 
 if __name__ == "__main__":
     print_setting("numba", "jax")
-    for size in 1, 32:
-        compare("tanh 10-21-21-21-3", deep, layers(10, 21, 21, 21, 3), (10, 3), "Adam", size)
-        compare("tanh 30-50-5", deep, layers(30, 50, 5), (30, 5), "momentum", size)
-        compare("weight decay 20-30-4", decayed, layers(20, 30, 4), (20, 4), "SGD", size)
-        compare(
-            "RNN, 10 steps of 12",
-            recurrent,
-            [(12,), (12,), (12, 12), (2, 12)],
-            (10, 2),
-            "SGD",
-            size,
-        )
-        compare("tied autoencoder 40-12", tied, [(12, 40), (12,), (40,)], (40, 1), "SGD", size)
-        compare("residual 3 × 16", residual, layers(16, 16, 16, 16), (16, 16), "SGD", size)
+    starts = tuple(word for word in sys.argv[1:] if not word.isdigit()) or ""
+    for size in [int(word) for word in sys.argv[1:] if word.isdigit()] or [1, 32]:
+        for model in MODELS:
+            if model[0].startswith(starts):
+                compare(*model, size)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine.value import Value
 from .assembly import assemble
 from .budget import Budget
 from .machine import Machine, kernel
@@ -22,8 +23,8 @@ from .tracing.tracer import Decision
 
 Forms = tuple[Form, ...]
 _MOST_SIBLINGS = 32  # a row may have to try them all
-_MOST_REMEMBERED = 2_000_000  # steps
-_recent: dict[Hashable, tuple[Tape, int]] = {}
+_MOST_REMEMBERED = 64
+_recent: dict[Hashable, Tape] = {}
 
 
 class Variant(NamedTuple):
@@ -76,9 +77,10 @@ class Family:
                 self.budget.close(objection)
                 return None
             recording, tapes = found.recording, self.machine.tapes
-            tape = _tape(recording, lanes, tapes[0].weights if tapes else None)
+            tape, externals = _tape(recording, lanes, tapes[0].weights if tapes else None)
+        recording.check_externals(externals)
         numbers = [sibling.number for sibling in siblings]
-        number = self.machine.add(tape, list(recording.graph.externals), numbers)
+        number = self.machine.add(tape, externals, numbers)
         variant = Variant(number, recording.result, recording.draws, recording.tracer.decisions)
         self.variants[forms] = [*siblings, variant]
         self.snapshot, self._kept = found.snapshot, found.kept
@@ -111,22 +113,19 @@ class Family:
         return f"{changed} keeps changing: pass it as an argument, or keep it in a Value"
 
 
-def _tape(recording: Recording, lanes: int, weights: Weights | None) -> Tape:
-    """Training tapes are remembered by their structure, so that a new model need only be traced."""
+def _tape(recording: Recording, lanes: int, weights: Weights | None) -> tuple[Tape, list[Value]]:
+    """A tape and its externals. A model's is remembered, for others of the same structure."""
 
-    def build() -> Tape:
-        return assemble(optimize(recording.program(), batched=lanes > 1), lanes, weights)
+    def build(first: Sequence[Value] = ()) -> tuple[Tape, list[Value]]:
+        program, externals = recording.program(first)
+        return assemble(optimize(program, batched=lanes > 1), lanes, weights), externals
 
-    graph = recording.graph
-    if graph.has_primitives or not (recording.weights or lanes > 1):  # partials may read anything
+    if not (recording.weights or lanes > 1) or recording.signature.has_primitives:
         return build()
-    key = recording.signature(), lanes, weights and weights.addresses.tobytes()
-    size = len(graph.steps)
+    digest, externals, _ = recording.signature
+    key = digest, lanes, weights and weights.addresses.tobytes()
     known = _recent.pop(key, None)
-    tape, _ = _recent[key] = known or (build(), size)
-    total = 0
-    for old, (_, size) in reversed(list(_recent.items())):
-        total += size + 10_000
-        if total > _MOST_REMEMBERED:
-            _recent.pop(old, None)
-    return tape
+    tape = _recent[key] = known or build(externals)[0]
+    for old in list(_recent)[:-_MOST_REMEMBERED]:
+        _recent.pop(old, None)
+    return tape, externals

@@ -3,11 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 
 from .steps import Ids, Steps
-
-Renumber = Callable[[Ids], Ids]
 
 
 @dataclass(frozen=True)
@@ -29,19 +26,9 @@ class Program:
     @cached_property
     def live(self) -> list[int]:
         """The steps to compute, in order."""
-        steps = self.steps
-        return [step for step in compress(range(len(steps)), self.uses) if steps[step].operands]
+        return self.steps.used(self.uses)
 
-    def rewritten(self, rewrite: Callable[[int, Renumber], int]) -> "Program":
-        """Each live step replaced by `rewrite(step, new)`, where `new` maps old steps to new."""
-        replacement = list(range(len(self.steps)))
-
-        def new(steps: Ids) -> Ids:
-            return tuple(map(replacement.__getitem__, steps))
-
-        for step in self.live:
-            replacement[step] = rewrite(step, new)
-        guards = tuple(dict.fromkeys(new(self.guards)))
-        return replace(
-            self, outputs=new(self.outputs), guards=guards, additions=new(self.additions)
-        )
+    def rewritten(self, better: Callable[[int], int | None]) -> "Program":
+        """The same program, after `Steps.rewrite`. It takes this one's place."""
+        self.steps.rewrite(self.live, better)
+        return replace(self)

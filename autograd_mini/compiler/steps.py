@@ -1,8 +1,9 @@
 """Steps: a graph as numbered records, on which the passes work."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from ..engine import ops
 from ..engine.op import Op
 
 Ids = tuple[int, ...]
@@ -24,7 +25,6 @@ CONSTANT, INPUT, EXTERNAL = Kind("constant"), Kind("input"), Kind("external")
 VECTOR = Kind("vector")
 LAYER = Kind("layer")  # (row, vector): a dot, as one row of a matrix product
 LOOKUP = Kind("lookup")  # (position, vector): one element
-UNFOLDED = Kind("unfolded")  # (result, *operands): an op, written out in simpler ones
 # Additions to the weights' gradients.
 ADD_ONE = Kind("add one")  # (weight, upstream, slope)
 ADD_ROW = Kind("add row")  # (vector of weights, upstream, vector of slopes)
@@ -36,13 +36,19 @@ class Step(NamedTuple):
     operands: Ids = ()
 
 
+_CONSTANT = Step(CONSTANT)
+_record = tuple.__new__  # Step(op, operands), in half the time
+
+
 class Steps(list[Step]):
-    """A table that only grows. A step's id is its place here, which is after its operands'."""
+    """A table of steps. A step's id is its place here."""
 
     def __init__(self) -> None:
         self.varies: list[bool] = []  # with the inputs, and so from row to row of a batch
         self.numbers: dict[int, float] = {}  # of the constants
-        self._known: dict[object, int] = {}
+        self.order: list[int] = []  # the steps that are not leaves, each after its operands
+        self._constants: dict[float | str, int] = {}
+        self._known: dict[tuple[Op | Kind, Ids], int] = {}
         self.one = self.constant(1.0)
 
     def leaves(self, kind: Kind, count: int) -> range:
@@ -52,21 +58,23 @@ class Steps(list[Step]):
 
     def constant(self, number: float) -> int:
         key = number if number and number == number else number.hex()  # -0.0 is not 0.0
-        if (step := self._known.get(key)) is None:
-            step = self._known[key] = self.leaves(CONSTANT, 1)[0]
+        step = self._constants.setdefault(key, len(self))
+        if step == len(self):
+            self.append(_CONSTANT)
+            self.varies.append(False)
             self.numbers[step] = number
         return step
 
-    def new(self, op: Op | Kind, operands: Ids) -> int:
-        """A step of its own, even if there is an equal one."""
-        self.append(Step(op, operands))
-        self.varies.append(True in map(self.varies.__getitem__, operands))
-        return len(self) - 1
-
     def shared(self, op: Op | Kind, operands: Ids) -> int:
         """The step for `op(*operands)`, made only once."""
-        step = self._known.setdefault((op, operands), len(self))
-        return self.new(op, operands) if step == len(self) else step
+        record = _record(Step, (op, operands))
+        step = self._known.setdefault(record, len(self))
+        if step == len(self):
+            varies = self.varies
+            self.append(record)
+            self.order.append(step)
+            varies.append(varies[operands[0]] or True in map(varies.__getitem__, operands))
+        return step
 
     def vector(self, items: Iterable[int]) -> int:
         return self.shared(VECTOR, tuple(items))
@@ -76,8 +84,24 @@ class Steps(list[Step]):
         counts = [0] * len(self)
         for root in roots:
             counts[root] += 1
-        for count, (_, operands) in zip(reversed(counts), reversed(self)):
-            if count:
-                for operand in operands:
+        for step in reversed(self.order):
+            if counts[step]:
+                for operand in self[step].operands:
                     counts[operand] += 1
         return counts
+
+    def used(self, uses: list[int]) -> list[int]:
+        """The steps with any uses, in order."""
+        return list(filter(uses.__getitem__, self.order))
+
+    def rewrite(self, live: list[int], better: Callable[[int], int | None]) -> None:
+        """Keep only `live`, each computed as the step `better(step)` is, if there is one.
+
+        A step keeps its id and its value, so those that read it need no change.
+        """
+        self.order, self._known = [], {}
+        for step in live:
+            if (other := better(step)) is not None:
+                self[step] = self[other] if self[other].operands else Step(ops.pos, (other,))
+            self.order.append(step)
+            self._known[self[step]] = step

@@ -9,8 +9,8 @@ from ..engine import ops
 from ..engine.reals import Floats
 from .formulas import FORMULAS
 from .machine import kernel
-from .passes.simplify import apply, simplify
 from .program import Program
+from .simplify import apply
 from .steps import CONSTANT, Ids
 from .tracing.forms import Block, Parts
 from .tracing.recording import Example
@@ -46,10 +46,10 @@ def trace_update(rule: Rule, owner: object, n_moments: int, n_weights: int) -> U
         return [x[:2] for x in moved]
 
     found = trace(Function(rule, {"optimizer": owner}), examples, eager)
-    program = simplify(found.recording.program())
+    program, externals = found.recording.program()
     arrays, scalars, _ = program.inputs
     first, second = (_loop(program, arrays[i::2], program.outputs[i::2]) for i in (0, 1))
-    if program.guards or program.externals or not found.agrees or first != second:
+    if program.guards or externals or not found.agrees or first != second:
         raise _not_elementwise()
     (w, g, *moments), steps = arrays[::2], program.steps
     descent = apply(steps, ops.sub, w, apply(steps, ops.mul, scalars[0], g))

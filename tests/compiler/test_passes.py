@@ -1,6 +1,7 @@
 """Each pass shows in the tape that it produces."""
 
 import numpy as np
+import pytest
 
 import autograd_mini as ag
 from autograd_mini import nn, optim
@@ -41,3 +42,30 @@ def test_models_of_one_structure_share_a_tape(monkeypatch):
         sgd = optim.SGD(model.parameters(), 0.1)
         ag.fit(model, [[1, 2]], [1], optimizer=sgd, loss=nn.mse_loss, jit=True)
     assert len(built) == 1
+
+
+def test_one_matrix_at_many_positions_is_one_instruction():
+    carry, out = nn.Linear(5, 5, bias=False, rng=0), nn.Linear(5, 6, rng=1)
+
+    def recurrent(h):
+        return [out(h := np.tanh(carry(h))) for _ in range(3)]
+
+    products = [line for line in instructions(recurrent, np.ones(5)) if "matrix" in line]
+    assert products == ["matrix × vector 5×5"] * 3 + ["matrix × vector 6×6, at 3 positions"]
+
+
+@pytest.mark.parametrize("positions", [2, 3, 5, 6])
+def test_products_at_many_positions_in_every_size(positions, kernel_only):
+    rng = np.random.default_rng(0)
+    for n, k in (2, 4), (5, 3), (9, 7), (16, 18), (21, 2):
+        W, X, G = (rng.normal(size=shape) for shape in [(n, k), (positions, k), (positions, n)])
+        weights = ag.array(W)
+        found = ag.jit(lambda X, G, W=weights: (X @ W.T, G @ W))(X, G)
+        np.testing.assert_allclose(np.hstack(found), np.hstack([X @ W.T, G @ W]), atol=1e-13)
+
+
+def test_equal_steps_are_shared_and_constants_folded():
+    def f(x):
+        return np.sin(x) * ag.exp(ag.Value(0)) + np.sin(+x)
+
+    assert instructions(f, np.ones(8)) == ["sin 8", "add 8"]

@@ -1,15 +1,17 @@
 """Laying out a program, a group at a time."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
-from itertools import chain
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from itertools import chain, pairwise, repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from ...engine import ops
 from ...engine.op import Op
 from ..program import Program
-from ..steps import ADD_AT, LAYER, LOOKUP, Ids, Kind
+from ..steps import ADD_AT, EXTERNAL, LAYER, LOOKUP, VECTOR, Ids, Kind
 from ..tape import (
     DOT,
     ELEMENTWISE,
@@ -24,12 +26,13 @@ from ..tape import (
     Tape,
     Weights,
 )
-from .memory import Layout, runs
+from .memory import Layout
 from .outer import frozen_block, outer_instructions, outer_products
 from .scalars import ARITHMETIC, fuse
-from .schedule import schedule, split_checks
+from .schedule import schedule
 
-_SHORTEST_LOOP = 4
+_SHORTEST_SPAN = 4  # on average; arithmetic on shorter stretches goes singly
+_SHORTEST_LOOP = 48  # shorter stretches are copied together, and run as one loop
 _LISTED: dict[Op | Kind, int] = {ops.dot: DOT, LOOKUP: GATHER, **FOLDS}
 
 
@@ -38,15 +41,17 @@ def assemble(program: Program, lanes: int = 1, weights: Weights | None = None) -
     steps, layout = program.steps, Layout(program, lanes)
     weights = layout.place_weights(weights)
     layout.place_externals(program.externals)
-    inputs = [_place_input(layout, table) for table in program.inputs]
 
     products = outer_products(layout)
     scatters = [steps[step].operands for step in program.additions if steps[step].op is ADD_AT]
     factors = chain(*(p.upstreams + p.slopes for p in products), *scatters)
     results = (*program.outputs, *factors)
-    uses = steps.uses(results + program.guards)
-    for_results, for_guards = split_checks(program, results)
+    needed, checked = steps.uses(results), steps.uses(program.guards)
+    uses = list(map(operator.add, needed, checked))
+    for_results = steps.used(needed)
+    for_guards = [x for x in steps.used(checked) if not needed[x] or steps[x].op is VECTOR]
 
+    inputs = [_place_input(layout, table, uses) for table in program.inputs]
     _emit_steps(layout, for_results, uses)
     outputs = [frozen_block(layout, (step,), lanes) for step in program.outputs]
     additions = outer_instructions(layout, products) + _scatter_instructions(layout, scatters)
@@ -55,7 +60,6 @@ def assemble(program: Program, lanes: int = 1, weights: Weights | None = None) -
     guards = layout.each(program.guards, lanes)
     code = layout.code + additions
 
-    checked = steps.uses(program.guards) if guards else [0] * len(steps)
     moving = chain(program.weights, program.externals, program.inputs[-1])  # the last is noise
     return Tape(
         code=np.array(code, np.int32).reshape(-1, len(Instruction._fields)),
@@ -78,8 +82,8 @@ def _addresses(addresses: Iterable[int]) -> Addresses:
     return np.fromiter(addresses, np.intp)
 
 
-def _place_input(layout: Layout, steps: range) -> tuple[int, int]:
-    if not any(layout.program.uses[step] for step in steps):
+def _place_input(layout: Layout, steps: range, uses: list[int]) -> tuple[int, int]:
+    if not any(uses[step] for step in steps):
         return 0, 0
     layout.place(steps, layout.lanes, then_one=True)
     return layout.address[steps[0]], len(steps)
@@ -91,61 +95,86 @@ def _emit_steps(layout: Layout, live: list[int], uses: list[int]) -> None:
     groups = schedule(steps, live, merge_positions=layout.lanes == 1)
     vectors = {steps[step].operands[1] for step in live if steps[step].op is LAYER}
     layer_inputs = {frozenset(steps[vector].operands) for vector in vectors}
-    singles: set[int] = set()
-    padded = set()
-    for group in groups:
-        op, width = steps[group[0]].op, layout.width(group[0])
-        if len(group) > 1:
-            group.sort(key=partial(_layer_order if op is LAYER else _operand_order, layout))
-        then_one = op is not LAYER and frozenset([*group, steps.one]) in layer_inputs
-        layout.place(group, width, then_one)
-        if width == 1 and (op is LAYER or (len(group) > 2 and not then_one)):
-            layout.size += 3 if op is LAYER else -len(group) % 4  # room for whole vectors
-            padded.add(group[0])
-        if width == 1 and op in ARITHMETIC and (len(group) < 4 or not _loops(layout, group)):
-            singles.update(group)
-
-    entries = fuse(steps, singles, uses)
-    for group in groups:
-        op = steps[group[0]].op
-        if group[0] in singles:
-            if fused := [x for step in group for x in entries.get(step, ())]:
-                layout.emit_entries(SCALARS, len(fused) // 6, layout.each(fused, 1))
-        elif op in ELEMENTWISE:
-            loops = _loops(layout, group) or [group]
+    plans = [_place(layout, group, layer_inputs) for group in groups]
+    singles = [step for plan in plans if plan.goes_singly for step in plan.group]
+    entries, scalars = fuse(steps, singles, uses), []
+    for group, goes_singly, loops, is_padded in plans:
+        if goes_singly:
+            scalars += [x for step in group for x in entries.get(step, ())]
+            continue
+        _emit_scalars(layout, scalars)
+        scalars = []
+        if loops:
             for loop in loops:
-                _emit_loop(layout, loop, pad=len(loops) == 1 and group[0] in padded)
-        elif op is LAYER:
+                _emit_loop(layout, loop, pad=is_padded and len(loops) == 1)
+        elif steps[group[0]].op is LAYER:
             _emit_matmul(layout, group)
         else:
             _emit_listed(layout, group)
+    _emit_scalars(layout, scalars)
+
+
+class _Plan(NamedTuple):
+    group: list[int]
+    goes_singly: bool
+    loops: Sequence[list[int]] = ()  # for a formula
+    is_padded: bool = False  # with room after it for a whole vector, which is faster than a part
+
+
+def _place(layout: Layout, group: list[int], layer_inputs: set[frozenset[int]]) -> _Plan:
+    steps, op, width = layout.steps, layout.steps[group[0]].op, layout.width(group[0])
+    if len(group) == width == 1 and op in ARITHMETIC:
+        layout.address[group[0]] = layout.allocate(1)
+        return _Plan(group, True)
+    group.sort(key=partial(_operand_order, layout) if op is not LAYER else _layer_order(layout))
+    then_one = op is not LAYER and frozenset([*group, steps.one]) in layer_inputs
+    layout.place(group, width, then_one)
+    is_padded = width == 1 and (op is LAYER or (len(group) > 2 and not then_one))
+    if is_padded:
+        layout.size += 3 if op is LAYER else -len(group) % 4
+    if op not in ELEMENTWISE:
+        return _Plan(group, False)
+    stretches = _stretches(layout, group)
+    length = len(group) / len(stretches)
+    loops = stretches if width > 1 or length >= _SHORTEST_LOOP else [group]
+    return _Plan(
+        group, width == 1 and op in ARITHMETIC and length < _SHORTEST_SPAN, loops, is_padded
+    )
+
+
+def _emit_scalars(layout: Layout, entries: list[int]) -> None:
+    """n entries of six addresses, listed at a."""
+    if entries:
+        start = layout.listed(layout.each(entries, 1))
+        layout.code.append(Instruction(SCALARS, len(entries) // 6, 0, start))
 
 
 def _operand_order(layout: Layout, step: int) -> list[int]:
     return [layout.address.get(x, 0) for x in layout.steps[step].operands[:3]]
 
 
-def _layer_order(layout: Layout, step: int) -> tuple[object, ...]:
-    """By vector, and then by row, each as it lies in memory."""
-    row, vector = layout.steps[step].operands
-    return _operand_order(layout, vector), vector, _operand_order(layout, row), row
+def _layer_order(layout: Layout) -> Callable[[int], list[object]]:
+    """A key that sorts by vector, and then by row, each as it lies in memory."""
+    place = cache(lambda vector: (_operand_order(layout, vector), vector))
+    return lambda step: [place(x) for x in reversed(layout.steps[step].operands)]
 
 
-def _loops(layout: Layout, group: list[int]) -> list[Sequence[int]]:
-    """The stretches whose operands lie in a row; or none, if those would be too short to pay."""
-    loops = list(runs(group, partial(_follows, layout)))
-    return loops if layout.width(group[0]) > 1 or len(group) >= _SHORTEST_LOOP * len(loops) else []
-
-
-def _follows(layout: Layout, before: int, step: int) -> bool:
-    """Whether one loop can run both steps: each operand lies right after the last one."""
-    width, steps, address = layout.width(step), layout.steps, layout.address
-    for last, x in zip(steps[before].operands, steps[step].operands):
-        is_next = address.get(x, -1) == address.get(last, -1) + width and layout.width(x) == width
-        is_spread = (width == 1 and x == last) or (width <= 32 and x in steps.numbers)
-        if not (is_next or is_spread):
-            return False
-    return True
+def _stretches(layout: Layout, group: list[int]) -> list[list[int]]:
+    """The group, cut wherever an operand does not lie right after the last step's."""
+    if len(group) == 1:
+        return [group]
+    steps, width = layout.steps, layout.width(group[0])
+    is_cut = np.zeros(len(group) - 1, bool)
+    for column in zip(*(steps[step].operands for step in group)):
+        if all(map(steps.numbers.__contains__, column)):
+            is_cut |= width > 32  # constants are laid out to fit, if that takes little room
+        elif layout.widths(column) != {width}:
+            is_cut[:] = True
+        else:
+            gaps = np.diff(np.fromiter(map(layout.address.get, column, repeat(-9)), np.intp))
+            is_cut |= (gaps != width) & ((gaps != 0) | (width > 1))
+    cuts = [0, *(np.flatnonzero(is_cut) + 1).tolist(), len(group)]
+    return [group[start:end] for start, end in pairwise(cuts)]
 
 
 def _emit_loop(layout: Layout, loop: Sequence[int], pad: bool) -> None:
@@ -190,7 +219,8 @@ def _emit_matmul(layout: Layout, group: list[int]) -> None:
     vectors = dict.fromkeys(steps[step].operands[1] for step in group)
     rows = [steps[steps[step].operands[0]].operands for step in group[: len(group) // len(vectors)]]
     inputs = np.array([steps[vector].operands for vector in vectors])
-    places = [np.inf if x in steps.numbers else address[x] for x in inputs[0].tolist()]
+    guide = rows[0] if all(steps[x].op is EXTERNAL for x in rows[0]) else inputs[0].tolist()
+    places = [np.inf if x in steps.numbers else address[x] for x in guide]
     order = np.argsort(places, kind="stable")  # the backward pass lists them last to first
     matrix, stride = _matrix(layout, np.array(rows)[:, order].tolist())
     sources = [layout.block(tuple(vector), width) for vector in inputs[:, order].tolist()]
@@ -202,7 +232,7 @@ def _emit_matmul(layout: Layout, group: list[int]) -> None:
 
 def _matrix(layout: Layout, rows: list[list[int]]) -> tuple[int, int]:
     """Its address and its stride, after copying it if it lies neither by rows nor by columns."""
-    grid = np.array([[layout.address.get(x, -1) for x in row] for row in rows])
+    grid = np.array([list(map(layout.address.get, row, repeat(-1))) for row in rows])
     first = int(grid[0, 0])
     for sign, lines in (1, grid), (-1, grid.T):
         gap = lines[1, 0] - first if len(lines) > 1 else lines.size

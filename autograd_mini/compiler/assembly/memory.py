@@ -50,13 +50,13 @@ class Layout:
         self.index += numbers
         return len(self.index) - len(numbers)
 
-    def emit_entries(self, code: int, n: int, entries: list[int]) -> None:
-        """n entries of one size, listed at a. They join the last instruction if they can."""
-        start, last = self.listed(entries), self.code[-1] if len(self.code) > self.sealed else None
-        if last and last.code == code and last.a + last.n * len(entries) // n == start:
-            self.code[-1] = Instruction(code, last.n + n, 0, last.a)
-        else:
-            self.code.append(Instruction(code, n, 0, start))
+    def _emit_spans(self, spans: list[list[int]]) -> None:
+        """n spans, listed at a. They join the last instruction if they can."""
+        n, start = len(spans), self.listed([x for span in spans for x in span])
+        last = self.code[-1] if len(self.code) > self.sealed else None
+        if last and last.code == SPANS and last.a + 4 * last.n == start:
+            n, start = last.n + n, self.code.pop().a
+        self.code.append(Instruction(SPANS, n, 0, start))
 
     def end_section(self) -> int:
         self.sealed = len(self.code)
@@ -151,7 +151,7 @@ class Layout:
         sources = self.each(steps, 1)
         spans = _spans(sources, to) if width == 1 else []
         if 0 < len(spans) * _SHORTEST_SPAN <= len(steps):
-            self.emit_entries(SPANS, len(spans), [x for span in spans for x in span])
+            self._emit_spans(spans)
             return
         # Each source is an address, and whether it has lanes or is to be spread over them.
         pairs = [n for step, at in zip(steps, sources) for n in (at, self.width(step) > 1)]

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ...engine import ops
-from ..passes.simplify import apply
+from ..simplify import apply
 from ..steps import ADD_ONE, ADD_ROW, EXTERNAL, Ids
 from ..tape import OUTER, Instruction
 from .memory import Layout, runs

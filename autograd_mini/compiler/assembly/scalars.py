@@ -19,17 +19,17 @@ class Entry(NamedTuple):
     e: int
 
 
-def fuse(steps: Steps, singles: set[int], uses: list[int]) -> dict[int, Entry]:
+def fuse(steps: Steps, singles: list[int], uses: list[int]) -> dict[int, Entry]:
     """An entry for each of `singles`, but for the products that fit into their only user's.
 
     The operations and their order are the eager code's, so the bits are the same.
     """
     one, minus_one, minus_zero = steps.one, steps.constant(-1.0), steps.constant(-0.0)
-    entries, absorbed = {}, set()
+    entries, absorbed, is_single = {}, set(), set(singles).__contains__
 
     def factors(step: int, most: int) -> list[int]:
         """`step` as up to `most` factors."""
-        if most > 1 and uses[step] == 1 and step in singles and steps[step].op is ops.mul:
+        if most > 1 and uses[step] == 1 and is_single(step) and steps[step].op is ops.mul:
             absorbed.add(step)
             return opened(step, most)
         return [step]
@@ -40,7 +40,7 @@ def fuse(steps: Steps, singles: set[int], uses: list[int]) -> dict[int, Entry]:
         of_a = factors(a, most - 1)
         return [*of_a, b] if len(of_a) > 1 else [*factors(b, most - 1), a]
 
-    for step in sorted(singles, reverse=True):  # users first
+    for step in reversed(singles):  # users first
         if step in absorbed:
             continue
         op, (a, b) = steps[step]

@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Hashable
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
-from ..program import Program
-from ..steps import LAYER, VECTOR, Ids, Steps
+from ..steps import LAYER, VECTOR, Steps
 from ..tape import ELEMENTWISE
+
+_MOST_SWEEPS = 4
 
 
 class Group(NamedTuple):
     """Steps with one op, none of which depends on another."""
 
-    stage: int  # how many weight matrices lie on the longest path to it
+    stage: int
     is_weight_layer: bool
     members: list[int]
 
@@ -27,11 +30,10 @@ def schedule(steps: Steps, live: list[int], merge_positions: bool) -> list[list[
     groups: list[Group] = []
     numbers: dict[Hashable, int] = {}
     source: list[Hashable] = [step.op for step in steps]  # a group's number, or a leaf's kind
-    stages = [0] * len(steps)
+    stages = _stages(steps, live, matrices)
     for step in live:
         op, operands = steps[step]
         sources = tuple(map(source.__getitem__, operands))
-        stage = stages[step] = max(map(stages.__getitem__, operands)) if matrices else 0
         if op is VECTOR:
             source[step] = frozenset(sources)
             continue
@@ -40,20 +42,54 @@ def schedule(steps: Steps, live: list[int], merge_positions: bool) -> list[list[
         elif op is not LAYER:
             key = op, frozenset(sources), steps.varies[step]
         elif step in matrices:
-            stage = stages[step] = stage + 1
-            key = op, matrices[step], stage
+            key = op, matrices[step], stages[step]
         else:
             key = op, sources, operands[1]
         number = source[step] = numbers.setdefault(key, len(groups))
         if number == len(groups):
-            groups.append(Group(stage, step in matrices, []))
+            groups.append(Group(stages[step], step in matrices, []))
         groups[number].members.append(step)
     groups.sort(key=lambda group: (group.stage, not group.is_weight_layer))
     return [group.members for group in groups]
 
 
-def _weight_matrices(steps: Steps, live: list[int]) -> dict[int, frozenset[int]]:
-    """For each layer step whose row holds only leaves, all such rows that meet its vector."""
+def _stages(steps: Steps, live: list[int], matrices: dict[int, int]) -> list[int]:
+    """For each step, a stage that is later than those of the weight layers behind it.
+
+    A matrix that never meets its own results, such as an RNN's output layer, is made to wait
+    until all its positions are ready.
+    """
+    stages, earliest = [0] * len(steps), dict.fromkeys(matrices.values(), 0)
+    recurrent: set[int] | None = None
+    for _ in range(_MOST_SWEEPS if matrices else 0):
+        for step in live:
+            stage = max(map(stages.__getitem__, steps[step].operands))
+            stages[step] = max(stage + 1, earliest[matrices[step]]) if step in matrices else stage
+        found = defaultdict(set)
+        for step, matrix in matrices.items():
+            found[matrix].add(stages[step])
+        spread = {matrix for matrix in found if len(found[matrix]) > 1}
+        if spread and recurrent is None:
+            recurrent = _recurrent(steps, live, matrices)
+        if not (waiting := spread.difference(recurrent or ())):
+            break
+        earliest |= {matrix: max(found[matrix]) for matrix in waiting}
+    return stages
+
+
+def _recurrent(steps: Steps, live: list[int], matrices: dict[int, int]) -> set[int]:
+    behind, recurrent = [0] * len(steps), set()  # a bit for each matrix
+    for step in live:
+        behind[step] = reduce(or_, map(behind.__getitem__, steps[step].operands))
+        if (matrix := matrices.get(step)) is not None:
+            if behind[step] >> matrix & 1:
+                recurrent.add(matrix)
+            behind[step] |= 1 << matrix
+    return recurrent
+
+
+def _weight_matrices(steps: Steps, live: list[int]) -> dict[int, int]:
+    """For each layer step whose row holds only leaves, a number for the matrix that it is in."""
     is_given: dict[int, bool] = {}
     by_vector = defaultdict(list)
     for step in live:
@@ -63,19 +99,9 @@ def _weight_matrices(steps: Steps, live: list[int]) -> dict[int, frozenset[int]]
                 is_given[row] = not any(steps[x].operands for x in steps[row].operands)
             if is_given[row]:
                 by_vector[vector].append(step)
-    matrices: dict[int, frozenset[int]] = {}
-    distinct: dict[frozenset[int], frozenset[int]] = {}  # so that equal ones compare at once
+    matrices: dict[int, int] = {}
+    numbers: dict[frozenset[int], int] = {}
     for members in by_vector.values():
         rows = frozenset(steps[step].operands[0] for step in members)
-        matrices |= dict.fromkeys(members, distinct.setdefault(rows, rows))
-    return matrices
-
-
-def split_checks(program: Program, results: Ids) -> tuple[list[int], list[int]]:
-    """The steps that `results` need, and the further ones that the guards do."""
-    steps = program.steps
-    needed = steps.uses(results)
-    checked = steps.uses(program.guards) if program.guards else []
-    first = [step for step, count in enumerate(needed) if count and steps[step].operands]
-    rest = [step for step, count in enumerate(checked) if count and steps[step].operands]
-    return first, [step for step in rest if not needed[step] or steps[step].op is VECTOR]
+        matrices |= dict.fromkeys(members, numbers.setdefault(rows, len(numbers)))
+    return matrices if len(numbers) < len(by_vector) else {}  # else there is nothing to merge

@@ -6,7 +6,7 @@ from ...engine.ops import LARGEST
 from ..formulas import FORMULAS
 from ..tape import COPY, DOT, GATHER, MATMUL, OUTER, SCALARS, SHIFT, SPANS, SUM, SUMM1
 from .building import define
-from .matrices import add_outer, add_outers, add_outers_at, matmul, matvec
+from .matrices import add_outer, add_outers, add_outers_at, matmul, matvec, matvecs
 from .simd import apart, at, fma, inline, load, splat, store
 
 
@@ -149,13 +149,12 @@ def compute(m: Any, code: Any, start: int, end: int, index: Any, count: int) -> 
             _folds(op, y, m, at(index, a), n, lanes)
         elif op == GATHER:
             _gather(y, m, index, at(index, a), n, lanes)
-        elif op == MATMUL:
-            for j in range(index[b]):
-                to, x = at(y, j * n * lanes), at(m, index[b + 1 + j])
-                if lanes == 1:
-                    matvec(to, at(m, a), c, x, n, k)
-                else:
-                    matmul(to, at(m, a), c, x, n, k, lanes, count)
+        elif op == MATMUL and lanes > 1:  # whose products are never merged
+            matmul(y, at(m, a), c, at(m, index[b + 1]), n, k, lanes, count)
+        elif index[b] == 1:
+            matvec(y, at(m, a), c, at(m, index[b + 1]), n, k)
+        else:
+            matvecs(y, at(m, a), c, m, at(index, b + 1), index[b] + 0, n, k)
 
 
 @apart

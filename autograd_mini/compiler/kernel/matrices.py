@@ -34,6 +34,14 @@ def store_four(p: Any, gap: int, quad: Any) -> None:
 
 
 @inline
+def _store_each(rows: Any, i: int, quad: Any) -> None:
+    store(at(rows[0], i), quad[0])
+    store(at(rows[1], i), quad[1])
+    store(at(rows[2], i), quad[2])
+    store(at(rows[3], i), quad[3])
+
+
+@inline
 def _fma_four(a: Any, x: Any, c: Any) -> Any:
     return fma(a[0], x, c[0]), fma(a[1], x, c[1]), fma(a[2], x, c[2]), fma(a[3], x, c[3])
 
@@ -59,7 +67,14 @@ def matvec(y: Any, w: Any, stride: int, x: Any, n: int, k: int) -> None:
     It writes y in fours, so there must be room after it.
     """
     if stride < 0:
-        for j in range(0, n, 4):
+        for j in range(0, n - 15, 16):  # four sums at a time, so that none waits for another
+            quad = _zeros()
+            for i in range(k):
+                quad = _fma_four(
+                    load_each(_four_rows(w, 4, 0, 4), j - i * stride), splat(x[i]), quad
+                )
+            store_four(at(y, j), 4, quad)
+        for j in range(n & -16, n, 4):
             sums = splat(0.0)
             for i in range(k):
                 sums = fma(splat(x[i]), load(at(w, j - i * stride)), sums)
@@ -77,6 +92,49 @@ def matvec(y: Any, w: Any, stride: int, x: Any, n: int, k: int) -> None:
         for i in range(k & -4, k):
             sums = fma(vector(a[i], b[i], c[i], d[i]), splat(x[i]), sums)
         store(at(y, j), sums)
+
+
+@apart
+def matvecs(y: Any, w: Any, stride: int, m: Any, xs: Any, times: int, n: int, k: int) -> None:
+    """`matvec` at several positions, whose x's are listed in `xs`. Each load of W serves a few.
+
+    A y's last four may spill into the next y, so each is written from its end to its start.
+    """
+    done = 0
+    while stride < 0 and times - done > 1:
+        a, b, c, d = done, done + 1, min(done + 2, times - 1), min(done + 3, times - 1)
+        p, q, r, s = at(m, xs[a]), at(m, xs[b]), at(m, xs[c]), at(m, xs[d])
+        ys = _four_rows(y, n, done, times)
+        for j in range(n - 1 & -8, -1, -8):
+            left, right, column = _zeros(), _zeros(), at(w, j)
+            for i in range(k):
+                x = splat(p[i]), splat(q[i]), splat(r[i]), splat(s[i])
+                left, right = (
+                    _fma_four(x, load(column), left),
+                    _fma_four(x, load(at(column, 4)), right),
+                )
+                column = at(column, -stride)
+            if j + 4 < n:
+                _store_each(ys, j + 4, right)
+            _store_each(ys, j, left)
+        done += 4
+    while stride > 0 and times - done > 1:
+        p, q = at(m, xs[done]), at(m, xs[done + 1])
+        for j in range(n - 1 & -4, -1, -4):
+            first, second, rows = _zeros(), _zeros(), _four_rows(w, stride, j, n)
+            for i in range(0, k - 3, 4):
+                tile = load_each(rows, i)
+                first = _fma_four(tile, load(at(p, i)), first)
+                second = _fma_four(tile, load(at(q, i)), second)
+            one, other = totals(first), totals(second)
+            for i in range(k & -4, k):
+                last = vector(rows[0][i], rows[1][i], rows[2][i], rows[3][i])
+                one, other = fma(last, splat(p[i]), one), fma(last, splat(q[i]), other)
+            store(at(y, done * n + j), one)
+            store(at(y, (done + 1) * n + j), other)
+        done += 2
+    if done < times:
+        matvec(at(y, done * n), w, stride, at(m, xs[done]), n, k)
 
 
 @apart

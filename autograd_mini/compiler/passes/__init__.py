@@ -2,9 +2,8 @@
 
 from ..program import Program
 from .layers import find_layers
-from .simplify import simplify
 from .sums import gather_sums
 
 
 def optimize(program: Program, batched: bool) -> Program:
-    return find_layers(gather_sums(simplify(program), batched), batched)
+    return find_layers(gather_sums(program, batched), batched)

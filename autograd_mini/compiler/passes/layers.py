@@ -4,9 +4,9 @@ from collections import Counter
 from functools import cache
 
 from ...engine import ops
-from ..program import Program, Renumber
+from ..program import Program
+from ..simplify import apply
 from ..steps import CONSTANT, EXTERNAL, INPUT, LAYER, Steps
-from .simplify import apply, reapply
 from .sums import SHORT
 
 _SMALLEST_MATRIX = 8  # entries
@@ -25,38 +25,39 @@ def find_layers(program: Program, batched: bool) -> Program:
     @cache
     def fixedness(vector: int) -> int:
         """2 for weights and constants, which make the best rows; 1 for inputs; else 0."""
-        kinds = {steps[x].op for x in steps[vector].operands}
+        kinds = {step.op for step in map(steps.__getitem__, steps[vector].operands)}
         return (kinds <= {EXTERNAL, CONSTANT}) + (kinds <= {EXTERNAL, CONSTANT, INPUT})
+
+    def fitness(row: int, vector: int) -> tuple[bool, int, int]:
+        return not has_lanes(row), fixedness(row), sharing[vector]
 
     def is_layer(row: int, vector: int) -> bool:
         size = sharing[vector] * len(steps[vector].operands)
         least = _SMALLEST_MATRIX if fixedness(row) else _SMALLEST_COMPUTED
         return not has_lanes(row) and (has_lanes(vector) or (sharing[vector] > 1 and size >= least))
 
-    def rewrite_dot(a: int, b: int, new: Renumber) -> int:
-        row, vector = max(
-            (a, b), (b, a), key=lambda x: (not has_lanes(x[0]), fixedness(x[0]), sharing[x[1]])
-        )
+    def better_dot(a: int, b: int) -> int | None:
+        row, vector = (a, b) if fitness(a, b) >= fitness(b, a) else (b, a)
         if is_layer(row, vector):
-            return steps.shared(LAYER, new((row, vector)))
+            return steps.shared(LAYER, (row, vector))
         if len(steps[a].operands) > SHORT or min(sharing[a], sharing[b]) > 1:
-            return steps.shared(ops.dot, new((a, b)))
-        pairs = zip(new(steps[a].operands), new(steps[b].operands))
+            return None
+        pairs = zip(steps[a].operands, steps[b].operands)
         return _chain(steps, *[apply(steps, ops.mul, *pair) for pair in pairs])
 
-    def rewrite(step: int, new: Renumber) -> int:
+    def better(step: int) -> int | None:
         op, operands = steps[step]
         if op is ops.dot:
-            return rewrite_dot(operands[0], operands[1], new)
+            return better_dot(*operands)
         if op is ops.sum and len(operands) <= SHORT:
-            return _chain(steps, *new(operands))
+            return _chain(steps, *operands)
         if op is ops.mul and has_lanes(step) and operands[1] not in steps.numbers:
-            weight, x = sorted(new(operands), key=has_lanes)
+            weight, x = sorted(operands, key=has_lanes)
             if not has_lanes(weight):  # a matrix of one column
                 return steps.shared(LAYER, (steps.vector([weight]), steps.vector([x])))
-        return reapply(steps, step, new)
+        return None
 
-    return program.rewritten(rewrite)
+    return program.rewritten(better)
 
 
 def _chain(steps: Steps, total: int, *terms: int) -> int:

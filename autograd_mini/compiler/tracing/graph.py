@@ -1,14 +1,16 @@
-"""Numbering a traced graph: each node becomes a step, just as it is."""
+"""Numbering a traced graph: each node becomes a step."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ...engine import ops
 from ...engine.arrays import scalar
-from ...engine.op import Op, Reduction
+from ...engine.op import Op
 from ...engine.slots import birth_of, number_of, operands_of
 from ...engine.value import Value, sort
-from ..steps import EXTERNAL, INPUT, LOOKUP, UNFOLDED, Ids, Steps
+from ..formulas import FORMULAS
+from ..simplify import apply
+from ..steps import EXTERNAL, INPUT, LOOKUP, Ids, Kind, Steps
 from ..tape import FOLDS
 from .lookups import COLUMN, ELEMENT
 from .tracer import TraceError
@@ -17,14 +19,19 @@ from .tracer import TraceError
 class Graph(dict[Any, int]):
     """The step of each Value or float."""
 
-    def __init__(self, start: int, inputs: list[list[Value]], weights: Sequence[Value]) -> None:
+    def __init__(
+        self,
+        start: int,
+        inputs: list[list[Value]],
+        weights: Sequence[Value],
+        externals: Sequence[Value],
+    ) -> None:
         self.start, self.steps = start, Steps()
         self.inputs = tuple(self._leaves(INPUT, table) for table in inputs)
         self.weights = self._leaves(EXTERNAL, weights)
-        self.externals: dict[Value, int] = {}  # the others, as they turn up
-        self.has_primitives = False
+        self.externals = dict(zip(externals, self._leaves(EXTERNAL, externals)))  # more may turn up
 
-    def _leaves(self, kind: Any, values: Sequence[Value]) -> range:
+    def _leaves(self, kind: Kind, values: Sequence[Value]) -> range:
         steps = self.steps.leaves(kind, len(values))
         self.update(zip(values, steps))
         return steps
@@ -40,29 +47,32 @@ class Graph(dict[Any, int]):
 
     def add(self, items: Sequence[Any], known: Iterable[Value] | None = None) -> Ids:
         """The steps of `items`, after adding all that they need."""
+        self.include(items, known)
+        return tuple(map(self.__getitem__, items))
+
+    def include(self, items: Iterable[Any], known: Iterable[Value] | None = None) -> None:
+        """Add the ops behind `items`, looking no further than `known`, or than what is here."""
         roots = [x for x in items if type(x) is not float]
         for node in sort(roots, self if known is None else known):
             if birth_of(node) > self.start and node not in self:
                 self[node] = self._step(node)
-        return tuple(map(self.__getitem__, items))
 
     def _step(self, node: Value) -> int:
         steps, op = self.steps, node.op
         assert op is not None
         operands = tuple(map(self.__getitem__, operands_of(node)))
         if op is ops.dot:
-            return steps.new(op, tuple(map(steps.vector, ops.halves(operands))))
+            return steps.shared(op, tuple(map(steps.vector, ops.halves(operands))))
         if op is COLUMN:
             return steps.vector(operands)
         if op is ELEMENT:
-            return steps.new(LOOKUP, operands)
-        if op.builtin and (op in FOLDS or not isinstance(op, Reduction)):
-            return steps.new(op, operands)
-        return steps.new(UNFOLDED, (self._unfolded(op, operands_of(node)), *operands))
+            return steps.shared(LOOKUP, operands)
+        if op in FORMULAS or op in FOLDS:
+            return apply(steps, op, *operands)
+        return self._unfolded(op, operands_of(node))
 
     def _unfolded(self, op: Op, operands: Sequence[Any]) -> int:
         """The op's forward function, run on Values."""
-        self.has_primitives |= not op.builtin
         try:
             y = scalar(op.forward(*operands), "its result")
         except TypeError as error:

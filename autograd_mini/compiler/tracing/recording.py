@@ -1,6 +1,6 @@
 """`Recording`: one call of a function on Values."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from ..steps import Ids
 from .backward import additions
 from .forms import Block, Form, builder, flatten
 from .graph import Graph
+from .signature import Signature, signature
 from .tracer import TraceError, Tracer
 
 
@@ -47,42 +48,41 @@ class Recording:
         self.draws = tracer.draws()
 
     @cached_property
-    def graph(self) -> Graph:
+    def signature(self) -> Signature:
         tracer = self.tracer
-        noise = [x for numbers in tracer.noise.values() for x in numbers]
-        x, y, *_ = *self._inputs, list[Value]()
-        graph = Graph(tracer.start, [x, y, noise], self.weights)
-        with tracer.observing():  # a primitive's forward function is the user's code
-            graph.add([*self.outputs, *tracer.guards])
-            graph.add(tracer.guards)
-        return graph
-
-    def signature(self) -> Hashable:
-        """Equal for two recordings that compute the same from their inputs and externals."""
-        graph = self.graph
-        constants = np.array(list(graph.steps.numbers.values())).tobytes()
-        ops_in_order = tuple(node.op for node in graph)
-        roots = [tuple(map(graph.__getitem__, x)) for x in (self.outputs, self.tracer.guards)]
-        return tuple(graph.steps), ops_in_order, constants, graph.inputs, graph.weights, *roots
-
-    def program(self) -> Program:
-        """With weights, the one output is a loss, and the program also finds its gradient."""
-        graph, gradient = self.graph, self._additions() if self.weights else ()
-        guards = graph.add(self.tracer.guards) if self.tracer.guards else ()
-        outputs, externals = tuple(map(graph.__getitem__, self.outputs)), graph.externals.values()
-        return Program(
-            graph.steps, graph.inputs, graph.weights, tuple(externals), outputs, guards, gradient
+        return signature(
+            tracer.start, [*self._tables(), self.weights], [self.outputs, tracer.guards]
         )
 
-    def _additions(self) -> Ids:
-        behind = topological_order(*(x for x in self.graph.externals if x.op))
+    def _tables(self) -> list[list[Value]]:
+        """The inputs: from X, from Y, and from random generators."""
+        x, y, *_ = *self._inputs, list[Value]()
+        return [x, y, [u for numbers in self.tracer.noise.values() for u in numbers]]
+
+    def program(self, externals: Sequence[Value] = ()) -> tuple[Program, list[Value]]:
+        """The program, and its externals, which start with those given.
+
+        With weights, the one output is a loss, and the program also finds its gradient.
+        """
+        graph = Graph(self.tracer.start, self._tables(), self.weights, externals)
+        with self.tracer.observing():  # a primitive's formulas are the user's code, and run now
+            outputs = graph.add(self.outputs)
+            gradient = additions(graph, self.weights, self.outputs[0]) if self.weights else ()
+            guards: Ids = ()
+            while len(guards) < len(self.tracer.guards):
+                guards = graph.add(self.tracer.guards[:])
+        steps, others = graph.steps, tuple(graph.externals.values())
+        guards = tuple(dict.fromkeys(guards))
+        program = Program(steps, graph.inputs, graph.weights, others, outputs, guards, gradient)
+        return program, list(graph.externals)
+
+    def check_externals(self, externals: Iterable[Value]) -> None:
+        behind = topological_order(*(x for x in externals if x.op))
         if behind and not set(behind).isdisjoint(self.weights):
             raise TraceError(
                 "cannot compile a loss that uses a Value computed from the weights before "
                 "training: compute it inside the loss, or detach() it"
             )
-        with self.tracer.observing():
-            return additions(self.graph, self.outputs[0])
 
 
 def _as_values(block: Block, part: Any) -> Any:

@@ -80,9 +80,8 @@ def _record(
         return Recording(function.f, examples, function.weights, may_seed)
 
     first = record()
-    signature = first.signature() if before.reach.iterators else None
     changes = before.changes()
-    if not changes and signature is None:
+    if not changes and not before.reach.iterators:
         return first, set()
     for watch in changes:
         if isinstance(watch, Dice):
@@ -98,8 +97,9 @@ def _record(
     for path in {**outline, **new_outline}:
         if outline.get(path) != new_outline.get(path):
             raise _stateful(path.removesuffix("[:]"))
-    externals = [list(map(id, recording.graph.externals)) for recording in (first, second)]
-    if first.signature() != second.signature() or externals[0] != externals[1]:
+    one, other = first.signature, second.signature
+    same_externals = list(map(id, one.externals)) == list(map(id, other.externals))
+    if one.digest != other.digest or not same_externals:
         raise _stateful([*kept, *before.reach.iterators][0])
     before.restore()
     return first, set(kept)

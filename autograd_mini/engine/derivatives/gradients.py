@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from .. import ops
 from ..arrays import scalar
+from ..dots import dots
 from ..graph import require_fresh
 from ..observer import observer
 from ..reals import show
@@ -27,6 +28,9 @@ class Term(NamedTuple):
     slope: Any
     gate: Value | None = None
     from_dot: bool = False
+
+
+_Shared = tuple[tuple[Any, ...], Value | None]  # a vector, and the gate of the dots that share it
 
 
 def gradients(y: Any, xs: Any) -> Any:
@@ -72,33 +76,75 @@ def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[
     terms: dict[Value, list[Term]] = {x: [] for x in xs}
     if not isinstance(y, Value):
         return terms
-    between = []  # the nodes that depend on xs, each with the operands through which it does
+    between = []  # the nodes that depend on xs
     for node in sort([y], given):
-        wanted = [type(x) is not float and x in terms for x in operands_of(node)]
-        if True in wanted:
+        if not terms.keys().isdisjoint(operands_of(node)):
             terms.setdefault(node, [])
-            between.append((node, wanted))
+            between.append(node)
 
-    terms[y] = [Term(1.0, 1.0)]
-    frozen = tracer.start if (tracer := observer.get()) else math.inf  # it allows no writes
-    for node, wanted in reversed(between):
+    terms[y], layers = [Term(1.0, 1.0)], _Layers(terms)
+    unchanged_since = tracer.start if (tracer := observer.get()) else math.inf  # it allows no write
+    for node in reversed(between):
+        layers.settle(node)
         if not terms[node]:
             continue
+        if birth_of(node) < unchanged_since:
+            require_fresh(node)
         terms[node] = [whole := total(terms[node])]
+        if node.op is ops.dot:
+            layers.add(node, whole)
+            continue
         upstream, gate = whole.upstream, whole.gate
-        for operand, slope in slopes_as_values(node, wanted, check=birth_of(node) < frozen):
+        wanted = [x in terms for x in operands_of(node)]
+        for operand, slope in slopes_as_values(node, wanted, check=False):
             if node.op is ops.where and isinstance(slope, Value):  # this slope is a gate
                 term = Term(upstream, 1.0, slope if gate is None else gate * slope)
             else:
-                term = Term(upstream, slope, gate, node.op is ops.dot)
+                term = Term(upstream, slope, gate)
             terms[operand].append(term)
+    for x in xs:
+        layers.settle(x)
     return terms
+
+
+class _Layers:
+    """Dots that share a vector x, as a layer's rows do, pass their gradients back together.
+
+    The gradient of x[i] is then one dot, of their upstreams with column i: a layer again.
+    """
+
+    def __init__(self, terms: dict[Value, list[Term]]) -> None:
+        self.terms = terms
+        self.rows: dict[_Shared, list[tuple[Any, Sequence[Any]]]] = {}  # each with its upstream
+        self.owed: dict[Value, list[_Shared]] = defaultdict(list)
+
+    def add(self, dot: Value, gradient: Term) -> None:
+        a, b = ops.halves(operands_of(dot))
+        for vector, row in (a, b), (b, a):
+            rows = self.rows.setdefault(shared := (vector, gradient.gate), [])
+            for x in () if rows else filter(self.terms.__contains__, vector):
+                self.owed[x].append(shared)
+            rows.append((gradient.upstream, row))
+
+    def settle(self, node: Value) -> None:
+        """Hand out what `node` is owed. By now, the pass has met every dot that reads it."""
+        for shared in filter(self.rows.__contains__, self.owed.pop(node, ())):
+            (vector, gate), (upstreams, rows) = shared, zip(*self.rows.pop(shared))
+            wanted = [(x, list(column)) for x, column in zip(vector, zip(*rows)) if x in self.terms]
+            if len(rows) == 1:
+                found = [Term(upstreams[0], slope, gate, True) for _, (slope,) in wanted]
+            else:
+                sums = dots([column for _, column in wanted], list(upstreams))
+                found = [Term(part, 1.0, gate, True) for part in sums]
+            for (x, _), term in zip(wanted, found):
+                self.terms[x].append(term)
 
 
 def total(terms: list[Term]) -> Term:
     """The sum of `terms`, as one term with slope 1. Its gate is open if any of theirs is."""
     if len(terms) == 1:
-        return Term(_inner_product(terms), 1.0, terms[0].gate)
+        upstream, slope, gate, _ = terms[0]
+        return Term(times(upstream, slope), 1.0, gate)
     # What comes from dots is summed apart, so that a layer's transpose is a layer again.
     groups = defaultdict(list)
     for term in terms:

@@ -1,30 +1,13 @@
-"""Folding constants, sharing equal steps, and taking shortcuts.
+"""Making a step: constants are folded, equal steps are shared, and shortcuts are taken.
 
 No rule here may hide a NaN or an overflow, as 0·x → 0 and (2·x)·0.5 → x would.
 """
 
-from ...engine import ops
-from ...engine.op import Op
-from ...engine.reals import ieee
-from ..formulas import GROWTH, SIGMOID, TAIL, TANH, TIMES_SECH2, TIMES_SIGMOID_SLOPE, TIMES_SIGN
-from ..program import Program, Renumber
-from ..steps import UNFOLDED, Ids, Kind, Steps
-
-
-def simplify(program: Program) -> Program:
-    steps = program.steps
-
-    def rewrite(step: int, new: Renumber) -> int:
-        op, operands = steps[step]
-        return apply(steps, op, *new(operands))
-
-    return program.rewritten(rewrite)
-
-
-def reapply(steps: Steps, step: int, new: Renumber) -> int:
-    """The same op on the new operands."""
-    op, operands = steps[step]
-    return step if (renumbered := new(operands)) == operands else apply(steps, op, *renumbered)
+from ..engine import ops
+from ..engine.op import Op
+from ..engine.reals import ieee
+from .formulas import GROWTH, SIGMOID, TAIL, TANH, TIMES_SECH2, TIMES_SIGMOID_SLOPE, TIMES_SIGN
+from .steps import Ids, Kind, Steps
 
 
 def apply(steps: Steps, op: Op | Kind, *operands: int) -> int:
@@ -36,7 +19,7 @@ def apply(steps: Steps, op: Op | Kind, *operands: int) -> int:
         return _product(steps, *_ordered(steps, a, b))
     if op is ops.add:
         return steps.shared(op, _ordered(steps, a, b))
-    if op in (ops.pos, ops.stop, UNFOLDED) or (op is ops.sum and len(operands) == 1):
+    if op in (ops.pos, ops.stop) or (op is ops.sum and len(operands) == 1):
         return a
     if op is ops.div and b == steps.one:
         return a

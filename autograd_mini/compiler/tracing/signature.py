@@ -1,0 +1,46 @@
+"""Telling whether two traced graphs are the same, without compiling either."""
+
+import hashlib
+import marshal
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ...engine.slots import birth_of, number_of, operands_of
+from ...engine.value import Value, sort
+from .lookups import COLUMN, ELEMENT
+
+
+class Signature(NamedTuple):
+    digest: bytes  # equal for graphs that compute the same from their leaves and externals
+    externals: list[Value]
+    has_primitives: bool  # whose code the digest does not cover
+
+
+class _Names(dict[Any, int | float]):
+    """A count for each Value. A constant is its own name."""
+
+    def __init__(self, start: int, leaves: Sequence[Value]) -> None:
+        self.update(zip(leaves, range(len(leaves))))
+        self.start = start
+        self.externals: list[Value] = []
+
+    def __missing__(self, item: Any) -> int | float:
+        if type(item) is float:
+            return item
+        if birth_of(item) > self.start:  # a leaf that the function made
+            return float(number_of(item))
+        self.externals.append(item)
+        return self.setdefault(item, -len(self.externals))
+
+
+def signature(start: int, leaves: list[Sequence[Value]], roots: list[Sequence[Any]]) -> Signature:
+    """The signature of what was built since the time `start`."""
+    names = _Names(start, [x for group in leaves for x in group])
+    nodes = sort(x for group in roots for x in group if type(x) is not float)
+    nodes = [node for node in nodes if birth_of(node) > start]
+    names.update(zip(nodes, range(len(names), len(names) + len(nodes))))
+    digest = hashlib.blake2b(marshal.dumps([len(group) for group in leaves], 2))
+    for op, items in (*((node.op, operands_of(node)) for node in nodes), *((0, x) for x in roots)):
+        digest.update(marshal.dumps([str(op), *map(names.__getitem__, items)], 2))
+    others = {node.op for node in nodes} - {COLUMN, ELEMENT}
+    return Signature(digest.digest(), names.externals, any(op and not op.builtin for op in others))
