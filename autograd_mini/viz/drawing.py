@@ -62,5 +62,6 @@ def draw(
         found = neighbourhood(order, named, roots[0], to_count(radius, "radius"))
     else:
         raise ValueError("around must be a node of this graph")
-    is_deep = -min(columns(found).values()) >= WIDEST
+    wide_boxes = sum(bool(box.weights) for box in found)  # a layer takes the room of two
+    is_deep = wide_boxes - min(columns(found).values()) >= WIDEST
     return painter.paint(found, set(roots), direction or ("TB" if is_deep else "LR"))

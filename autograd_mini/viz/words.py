@@ -1,6 +1,7 @@
 """Names for nodes, and numbers as text."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -63,12 +64,18 @@ class Names:
             self._enter(name, item)
         self.renamed, self.targets = idioms.layer_numbered(order), idioms.target_names(order)
         self.roles: dict[Value, list[str]] = {}  # for each slope of a node
-        self.logits: dict[Value, Value] = {}  # each with the log Σ exp that it enters
-        for normaliser, chosen in idioms.softmax_losses(order):
+        self.logits: dict[Value, Value] = {}  # those used in one loss alone, with its log Σ exp
+        losses = idioms.softmax_losses(order)
+        uses = (
+            Counter(x for node in order for x in node.operands if isinstance(x, Value))
+            if losses
+            else {}
+        )
+        for normaliser, chosen in losses:
             classes = range(len(normaliser.operands))
             self.roles[normaliser] = [f"p[{c}]" for c in classes]
             self.roles[chosen] = [""] * len(classes) + [f"t[{c}]" for c in classes]
-            self.logits |= dict.fromkeys(normaliser.operands, normaliser)
+            self.logits |= {s: normaliser for s in normaliser.operands if uses.get(s) == 2}
 
     def _enter(self, name: str, item: Any, depth: int = 0) -> None:
         if isinstance(item, Value):

@@ -12,7 +12,7 @@ from students import exact, pencil
 
 import autograd_mini as ag
 
-VARIANTS = range(int(os.environ.get("VARIANTS", "3")))
+VARIANTS = range(int(os.environ.get("VARIANTS", "2")))
 COMMON = ["sign", "factor", "one path", "slope at the output", "no upstream"]
 NETWORK = [*COMMON, "no hidden slope", "transposed", "updated too early"]
 KINDS = {

@@ -172,6 +172,8 @@ def test_the_softmax_loss_shows_p_and_t_and_their_difference():
         assert ["p", str(c), f"= {p[c]:.3g}"] in texts(drawing, "edge")
         assert ["t", str(c), f"= {c}"] in texts(drawing, "edge")
     assert repr(drawing).count("t − p = δ") == 2 and ["0"] not in texts(drawing)
+    s = ag.array([1, 2])  # with a third path, the gradient is no longer p − t
+    assert "p − t" not in repr(ag.draw(after_backward(ag.nn.cross_entropy(s, 0) + s[0] * s[1])))
     assert ["0"] not in texts(ag.draw(ag.nn.cross_entropy(ag.array([800, 1]), 0)))
 
 
