@@ -66,14 +66,17 @@ class Attempt:
 
     def rounded(self, x: Rough) -> Rough:
         """A student may round here. That changes nothing if the numbers are exact, and short."""
-        if np.count_nonzero(x.error) or np.count_nonzero(x.value * 8 % 1) or self.digits < 3:
+        if np.count_nonzero(x.error) or np.count_nonzero(x.value % 0.125) or self.digits < 3:
             return Rough(x.value, x.error + self.rounding)
         return x  # eighths, which take three decimal places
 
     def given(self, value: Any) -> Rough:
         """A number as it is read from the sheet."""
         value = np.asarray(value, float)
-        unprinted = abs(value) * 0.5 * 10.0 ** (1 - GIVEN_DIGITS) * (value * 2 % 1 != 0)
+        beyond_halves = value % 0.5
+        if self.digits >= 3 and not np.count_nonzero(beyond_halves):
+            return Rough(value, beyond_halves)  # exact
+        unprinted = abs(value) * 0.5 * 10.0 ** (1 - GIVEN_DIGITS) * (beyond_halves != 0)
         return self.rounded(Rough(value, unprinted))
 
     def write(self, name: str, result: Rough) -> Rough:

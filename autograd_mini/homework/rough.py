@@ -48,6 +48,8 @@ class Rough:
     def each(self, function: Callable[[Any], Any]) -> "Rough":
         """`function`, which acts on each element by itself."""
         y = function(self.value)
+        if not np.count_nonzero(self.error):
+            return Rough(y, self.error)
         above, below = function(self.value + self.error), function(self.value - self.error)
         return Rough(y, np.fmax(abs(above - y), abs(below - y)))
 

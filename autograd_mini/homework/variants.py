@@ -7,6 +7,7 @@ problems' choices and flaws, the slips and the allowance for rounding; a test pi
 import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import combinations, count
 from typing import NamedTuple
 
@@ -44,14 +45,19 @@ def _improved(
     tries: int,
 ) -> _Drawn:
     """Draw one number afresh at a time, and keep it unless the cost rises."""
-    least = round(cost(problem.given(drawn)), 6)  # so that no machine's last bit decides
+
+    @cache
+    def cost_of(*numbers: float) -> float:
+        return round(cost(problem.given(numbers)), 6)  # so that no machine's last bit decides
+
+    least = cost_of(*drawn)
     for _ in range(tries):
         if least == 0:
             break
         i = next(dice) % len(drawn)
         trial = drawn.copy()
         trial[i] = problem.choices[i][next(dice) % len(problem.choices[i])]
-        if trial != drawn and (found := round(cost(problem.given(trial)), 6)) <= least:
+        if (found := cost_of(*trial)) <= least:
             drawn, least = trial, found
     return drawn
 
