@@ -272,7 +272,8 @@ JOBS = [
 ]
 
 PARTS = {
-    "training": lambda: [training(job) for job in JOBS],
+    "single": lambda: [training(job) for job in JOBS if job.batch == 1],
+    "batches": lambda: [training(job) for job in JOBS if job.batch > 1],
     "rosenbrock": lambda: gradient("Rosenbrock", rosenbrock, np.linspace(-1, 1, 2000)),
     "ode": lambda: gradient("ODE", predator_prey, ODE_START),
     "small-calls": small_calls,

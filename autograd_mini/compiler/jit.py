@@ -10,15 +10,15 @@ import numpy as np
 
 from ..engine.observer import observer
 from ..engine.reals import Floats, show
-from ..engine.slots import data_of, numbers_of
+from ..engine.slots import numbers_of
 from .budget import Budget
-from .family import Family, Variant
+from .family import Family, Forms, Variant
 from .machine import NOTHING
-from .records import ROW
+from .records import EVALUATE, ROW
 from .tracing.forms import (
     Block,
-    Form,
     Parts,
+    array_form,
     as_floats,
     builder,
     joined,
@@ -32,6 +32,7 @@ from .tracing.trace import NO_RESULT, Function
 _FIRST_ROW = np.zeros(1, np.intp)
 _MOST_FORMS = 256  # the oldest are dropped, and with them the arguments that they keep alive
 _MISSED = object()
+_FLOAT = np.dtype(float)
 
 
 def jit(f: Callable[..., Any]) -> Compiled:
@@ -64,8 +65,13 @@ class Compiled:
     def __call__(self, *args: Any, **options: Any) -> Any:
         if observer.get() is not None:
             return self.f(*args, **options)
+        # A shortcut for the call that a sampler or a minimiser makes.
+        if len(args) == 1 and not options and type(x := args[0]) is np.ndarray:
+            call = self._calls.get((array_form(x.shape, "f"),))
+            if call is not None and x.dtype is _FLOAT:
+                return call(x.ravel())
         pieces: list[Any] = []
-        forms = [take_apart(x, pieces, True) for x in (*args, *options.values())]
+        forms = tuple([take_apart(x, pieces, True) for x in (*args, *options.values())])
         x = joined(pieces)
         if x.dtype.hasobject:
             return self.f(*args, **options)
@@ -88,16 +94,15 @@ class _Call:
     """The function, on arguments of one form."""
 
     def __init__(
-        self, f: Callable[..., Any], forms: list[Form], keywords: tuple[str, ...], budget: Budget
+        self, f: Callable[..., Any], forms: Forms, keywords: tuple[str, ...], budget: Budget
     ) -> None:
         split = len(forms) - len(keywords)
-        by_position = Parts(tuple, None, tuple(forms[:split]))
-        self.form = Parts(tuple, None, (by_position, Parts(dict, keywords, tuple(forms[split:]))))
+        by_position = Parts(tuple, None, forms[:split])
+        self.form = Parts(tuple, None, (by_position, Parts(dict, keywords, forms[split:])))
         self.f: Callable[[Any], Any] = lambda arguments: f(*arguments[0], **arguments[1])
-        roots = {getattr(f, "__name__", "f"): f, "arguments": statics(self.form)}
+        roots = {getattr(f, "__name__", "f"): f, "arguments": tuple(statics(self.form))}
         self.family = Family(Function(self.f, roots), budget)
         self.uses_integers = True  # until a trace shows otherwise
-        self.row = np.zeros(1, ROW)
         self.results: list[Callable[[Floats], Any]] = []  # a builder for each tape
         self.draws: dict[np.random.Generator, int] = {}
         self.width = 0
@@ -114,26 +119,29 @@ class _Call:
         return self._eagerly(x)
 
     def _adopt(self, variant: Variant) -> None:
-        machine = self.family.machine
+        machine, row = self.family.machine, np.zeros(1, ROW)
         self.results[variant.number :] = [builder(variant.result, as_floats)]
         self.width, self.draws = max(len(tape.outputs) for tape in machine.tapes), variant.draws
-        self.row["tape"] = variant.number
-        machine.job["batch"] = 1
+        row["tape"] = variant.number
+        machine.set(table=row, n_table=1, rows=_FIRST_ROW, n_rows=1, mode=EVALUATE, batch=1)
 
     def _run(self, x: Floats) -> Any:
-        machine, out, noise = self.family.machine, np.empty((1, self.width)), NOTHING
-        externals = np.array(data_of(machine.externals)) if machine.externals else NOTHING
-        if self.draws:
-            states = [generator.bit_generator.state for generator in self.draws]
-            noise = np.concatenate([generator.random(n) for generator, n in self.draws.items()])
-        total = machine.run(
-            self.row, NOTHING, NOTHING, NOTHING, externals, x, NOTHING, noise, _FIRST_ROW, out
-        )
-        if total == 0 and machine.done:
-            return self.results[machine.loaded](out[0])
-        for generator, state in zip(self.draws, states if self.draws else ()):
+        machine, out = self.family.machine, np.empty(self.width)
+        if machine.externals:
+            machine.read_externals()
+        tape = self._run_with_noise(x, out) if self.draws else machine.run(x, NOTHING, out)
+        if tape >= 0:
+            return self.results[int(tape)](out)
+        return _MISSED if tape < 0 else self._eagerly(x)  # so that NaNs have one implementation
+
+    def _run_with_noise(self, x: Floats, out: Floats) -> float:
+        """Without a result, the generators go back, for the next attempt to draw the same."""
+        states = [generator.bit_generator.state for generator in self.draws]
+        noise = np.concatenate([generator.random(n) for generator, n in self.draws.items()])
+        tape = self.family.machine.run(x, noise, out)
+        for generator, state in () if tape >= 0 else zip(self.draws, states):
             generator.bit_generator.state = state
-        return _MISSED if total == 0 else self._eagerly(x)  # NaNs have one implementation
+        return tape
 
     def _plainly(self, x: Floats) -> Any:
         def make(block: Block, part: Floats) -> Any:

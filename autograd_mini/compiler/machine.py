@@ -5,14 +5,17 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..engine.extras import require
 from ..engine.reals import Floats
+from ..engine.slots import data_of
 from ..engine.value import Value
 from .records import JOB, TAPE, WINDOW
 from .tape import Tape
 
 NOTHING = np.empty(0)
+_PLACES = {name: i for i, name in enumerate(JOB.names or ())}
 
 
 def kernel(module: str) -> Any:
@@ -31,29 +34,36 @@ class Machine:
         self.externals: dict[Value, int] = {}  # those of all the tapes, with their positions
         self.memory = NOTHING
         self.job = np.zeros(1, JOB)
-        self._done, self._missed, self._loaded = (
-            self.job[name].data for name in ("done", "missed", "loaded")
-        )
-        self.run: Callable[..., float]  # takes the arguments of kernel/batches.py from `table` on
+        self._fields = self.job.view(np.int64).data  # five times as quick to write
+        self.run: Callable[
+            [Floats, Floats, Floats], float
+        ]  # (X, noise, out); see kernel/batches.py
+        self._arrays: dict[str, NDArray[Any]] = {}  # which the job points to
+        self._external_numbers = NOTHING
         self._records = np.zeros(0, TAPE)
         self._code = np.zeros((0, 8), np.int32)
         self._index = np.zeros(0, np.uint32)
         self._numbers = NOTHING
 
-    @property
-    def done(self) -> int:
-        """The count of rows that the last run got through, in whole batches."""
-        return self._done[0]
+    def set(self, **fields: int | NDArray[Any]) -> None:
+        """Fill in some of the job."""
+        for name, item in fields.items():
+            if isinstance(item, np.ndarray):
+                assert item.flags.c_contiguous
+                self._arrays[name], item = item, item.ctypes.data
+            self._fields[_PLACES[name]] = item
 
-    @property
-    def missed(self) -> int:
-        """The row at which it stopped for want of a tape, or -1."""
-        return self._missed[0]
+    def get(self, name: str) -> int:
+        return self._fields[_PLACES[name]]
 
-    @property
-    def loaded(self) -> int:
-        """The tape that ran last."""
-        return self._loaded[0]
+    def forget_data(self) -> None:
+        """Let go of a data set, which may be large."""
+        self.set(n_rows=0)
+        for name in "table", "Y", "rows", "rates":
+            self._arrays.pop(name, None)
+
+    def read_externals(self) -> None:
+        self._external_numbers[:] = data_of(self.externals)
 
     def add(self, tape: Tape, externals: Sequence[Value], siblings: list[int]) -> int:
         """Take in a tape, as an alternative to `siblings`, and return its number.
@@ -68,10 +78,11 @@ class Machine:
         self.tapes.append(tape)
         if tape.size > len(self.memory):
             self.memory = new_memory(tape.size)
-        self.job["loaded"] = -1
-        room = np.empty(6 * WINDOW, np.intp)
-        arrays = self.job, self.memory, self._records, self._code, self._index, self._numbers, room
-        self.run = partial(kernel("batches").run, *arrays)
+        self._external_numbers = np.zeros(len(self.externals))
+        self.set(memory=self.memory, tapes=self._records, n_tapes=number + 1, loaded=-1)
+        self.set(code=self._code, index=self._index, numbers=self._numbers)
+        self.set(externals=self._external_numbers, room=np.empty(6 * WINDOW, np.intp))
+        self.run = partial(kernel("batches").run, self.job)
         return number
 
     def _pack(self, tape: Tape, externals: Sequence[Value]) -> Any:

@@ -19,8 +19,13 @@ ROW = _record(
     "tape "  # the one to try first, or -1
     "is_checked"  # it has passed that tape's guards for good
 )
+# Arrays are given by their addresses, since handing them all over would outlast a small tape.
 JOB = _record(
-    "mode batch steps n_weights update needs_norm "  # `update` is the address of a C function
+    "memory tapes n_tapes code index numbers externals room "  # the machine's arrays
+    "table n_table Y rows n_rows "  # the ROW of each row in the data, and which of them to run
+    "mode batch width "  # the last is that of a row of outputs
+    "n_weights state rates steps "  # the gradients and then the moments; each batch's lr
+    "update settings needs_norm "  # the C function for the rule, and what it takes
     "loaded "  # the tape whose constants are in memory
     "done missed"  # the answer: the count of rows in whole batches, and the row that had no tape
 )

@@ -9,14 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine.reals import Floats
-from ..engine.slots import data_of
 from .dataset import Dataset, Rows
 from .family import Family
 from .machine import NOTHING
 
 MAX_LANES = 256  # a larger batch goes through in several passes
 _SECONDS_PER_CALL = 0.05  # Ctrl-C and the progress bar wait for the kernel to return
-_NO_OUTPUT = np.empty((0, 0))
 
 
 class Outcome(NamedTuple):
@@ -49,7 +47,7 @@ class Runner:
         if machine is not self._machine:
             self._machine = machine
             self._route()
-        self._externals = np.array(data_of(machine.externals), float)
+        machine.read_externals()
 
     def _route(self) -> None:
         """Give each row a first tape to try, and note how many random numbers it takes."""
@@ -75,25 +73,18 @@ class Runner:
         """How many rows to give the kernel next."""
         return max(int(min(self.rows_per_call, self.data.most_rows) // batch), 1) * batch
 
-    def run(
-        self,
-        rows: Rows,
-        out: Floats = _NO_OUTPUT,
-        state: Floats = NOTHING,
-        settings: Floats = NOTHING,
-        rates: Floats = NOTHING,
-    ) -> Outcome:
+    def run(self, rows: Rows, out: Floats = NOTHING) -> Outcome:
         """Do the machine's job. Then call `keep`, with the count of rows whose results stand."""
-        machine, started = self.family.machine, time.perf_counter()
+        machine, records, started = self.family.machine, self.data.records, time.perf_counter()
         self._states = {generator: generator.bit_generator.state for generator in self._generators}
-        tables = *self.data.flat(rows), self._noise(rows)
-        total = machine.run(
-            self.data.records, state, settings, rates, self._externals, *tables, rows, out
-        )
-        if machine.done == len(rows):
-            seconds = time.perf_counter() - started + 1e-7
-            self.rows_per_call = len(rows) * _SECONDS_PER_CALL / seconds
-        return Outcome(machine.done, total, machine.missed)
+        X, Y = self.data.flat(rows)
+        machine.set(table=records, n_table=len(records), Y=Y, rows=rows, n_rows=len(rows))
+        total = machine.run(X, self._noise(rows), out.ravel())
+        machine.forget_data()
+        done, missed = machine.get("done"), machine.get("missed")
+        if done == len(rows):
+            self.rows_per_call = done * _SECONDS_PER_CALL / (time.perf_counter() - started + 1e-7)
+        return Outcome(done, total, missed)
 
     def keep(self, rows: Rows, count: int) -> None:
         """Leave the generators as eager code would after just the first `count` of `rows`."""

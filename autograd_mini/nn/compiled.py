@@ -100,14 +100,19 @@ class _Prediction:
         if shapes:
             shape, rows = shapes.pop(), rows[: runner.stretch(runner.lanes)]
             out = np.empty((len(rows), math.prod(shape)))
-            family.machine.job[["mode", "batch"]] = EVALUATE, 1 if runner.lanes == 1 else WINDOW
+            batch = 1 if runner.lanes == 1 else WINDOW
+            family.machine.set(mode=EVALUATE, batch=batch, width=out.shape[1])
             done, total, missed = runner.run(rows, out)
-            if total != 0 and runner.draws_numbers:  # eager code must go on from this very row
+            if (
+                math.isnan(total) and runner.draws_numbers
+            ):  # eager code must go on from this very row
                 done, missed = int(np.isfinite(out[:done]).all(axis=1).argmin()), -1
             runner.keep(rows, done)
             self.pause.note_progress(done)
             outputs = self._checked(out[:done].reshape(done, *shape))
-            for i in np.flatnonzero(~np.isfinite(out[:done]).all(axis=1)) if total != 0 else ():
+            for i in (
+                np.flatnonzero(~np.isfinite(out[:done]).all(axis=1)) if math.isnan(total) else ()
+            ):
                 outputs[i] = self._eagerly(int(rows[i]))[0]
             if done:
                 return outputs
@@ -180,29 +185,23 @@ class CompiledSteps:
         if not machine.tapes:
             return False
         optimizer.check_settings()
-        self.addresses, size = machine.tapes[0].weights
-        self.update = _traced_rule(optimizer)
-        # The gradient can go straight into the weights only if nothing reads them afterwards.
-        is_one_pass = len(machine.tapes) == 1 and self.batch <= min(self.runner.lanes, MAX_LANES)
-        descends = self.update.is_descent and (
-            self.batch == 1 or (is_one_pass and len(self.runner.data.forms) == 1)
-        )
-        machine.job[["mode", "batch", "n_weights"]] = (
-            DESCEND if descends else UPDATE,
-            self.batch,
-            size,
-        )
-        if not descends:
-            machine.job[["update", "needs_norm"]] = self.update.address(), self.update.needs_norm
+        update, (self.addresses, size) = _traced_rule(optimizer), machine.tapes[0].weights
         self.state = new_memory((1 + len(optimizer.moments)) * size + 8)
-        self.weights = machine.memory[:size]
-        self.gradient, self.moments = self.state[:size], self.state[size:-8].reshape(-1, size)
-        self.saved, self.steps = (
-            np.vstack([optimizer.weights(), optimizer.moments]),
-            optimizer.steps,
-        )
+        self.weights, self.gradient = machine.memory[:size], self.state[:size]
+        self.moments = self.state[size:-8].reshape(-1, size)
+        machine.set(batch=self.batch, n_weights=size, state=self.state, mode=DESCEND)
+        if not (update.is_descent and self._is_one_pass()):
+            machine.set(mode=UPDATE, update=update.address(), settings=update.settings)
+            machine.set(needs_norm=update.needs_norm)
+        self.saved = np.vstack([optimizer.weights(), optimizer.moments])
+        self.steps = optimizer.steps
         self._load(self.saved)
         return True
+
+    def _is_one_pass(self) -> bool:
+        """Whether a batch is done with the weights before it finds any of its gradient."""
+        is_uniform = len(self.family.machine.tapes) == len(self.runner.data.forms) == 1
+        return self.batch == 1 or (is_uniform and self.batch <= min(self.runner.lanes, MAX_LANES))
 
     def _load(self, saved: Floats) -> None:
         self.weights[:] = self.state[:] = 0
@@ -214,12 +213,10 @@ class CompiledSteps:
         rows = rows[: self.runner.stretch(self.batch)]
         while True:
             steps = -(-len(rows) // self.batch)
-            self.family.machine.job["steps"] = self.steps
-            done, total, missed = self.runner.run(
-                rows, state=self.state, settings=self.update.settings, rates=self._rates(steps)
-            )
+            self.family.machine.set(steps=self.steps, rates=self._rates(steps))
+            done, total, missed = self.runner.run(rows)
             self.gradient[:] = 0  # of a batch that was broken off
-            now = np.vstack([self.weights[self.addresses], self.moments[:, self.addresses]])
+            now = np.concatenate([self.weights[None], self.moments]).take(self.addresses, 1)
             if math.isfinite(total) and np.isfinite(now).all():
                 self.runner.keep(rows, done)
                 self.saved, self.steps = now, self.steps + -(-done // self.batch)

@@ -49,8 +49,7 @@ def cross_entropy(logits: Any, target: Any) -> Any:
     if len(s) < 2:
         raise ValueError("logits needs one entry per class; for one logit, use the binary loss")
     t = distribution(target, len(s))
-    # Σ t is 1, but a target that is differentiated needs the factor.
-    mass = 1.0 if all(type(x) is float or is_truth(x) for x in t) else ops.sum(*t)
+    mass = _mass(t)
     if observer.get() is None:
         # As the textbook derives it. The first term has slopes p, and the second t.
         normaliser = ops.logsumexp(*s)
@@ -64,6 +63,15 @@ def cross_entropy(logits: Any, target: Any) -> Any:
     is_one_class = len(weights) == 1 and type(weights[0]) is float
     origin = chosen[0] if is_one_class else ops.dot(*weights, *chosen) / mass
     return times(mass, ops.logsumexp(*(0.0 if x is origin else x - origin for x in s)))
+
+
+def _mass(t: list[Any]) -> Any:
+    """Σ t. It is 1, but a target that is differentiated, or has been rounded, needs the factor."""
+    if all(map(is_truth, t)):
+        return 1.0
+    mass, tracer = ops.sum(*t), observer.get()
+    is_data = type(mass) is float or (tracer is not None and all(map(tracer.is_data, t)))
+    return 1.0 if is_data and abs(mass - 1) < 1e-14 else mass
 
 
 def distribution(target: Any, n_classes: int) -> list[Any]:

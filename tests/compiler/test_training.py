@@ -256,3 +256,11 @@ def test_detaching_is_part_of_a_tapes_structure():
     X = np.random.default_rng(0).normal(size=(5, 2))
     for loss in lambda z, t: z[0].detach() * z[1] + z[0], lambda z, t: z[0] * z[1] + z[0].detach():
         compare(nn.MLP([2, 2], rng=0), X, X, OPTIMIZERS[0], loss, 1)
+
+
+def test_targets_that_sum_to_1_only_roughly():
+    X = np.random.default_rng(0).normal(size=(9, 3))
+    Y = np.float32(ag.softmax(X))
+    Y[::2] = np.eye(3)[0]
+    for loss in nn.cross_entropy, lambda z, t: nn.cross_entropy(z, 0.7 * t + 0.1):
+        compare(nn.MLP([3, 3], rng=0), X, Y, OPTIMIZERS[0], loss, 2)

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, repeat
+from operator import eq
 from typing import TypeVar
 
 import numpy as np
@@ -64,9 +66,9 @@ class Layout:
 
     # Places
 
-    def allocate(self, count: int) -> int:
-        start = self.size + (-self.size % 4 if count > 2 else 0)  # aligned for vector loads
-        self.size = start + count
+    def allocate(self, length: int) -> int:
+        start = self.size + (-self.size % 4 if length > 2 else 0)  # aligned for vector loads
+        self.size = start + length
         if self.size > MAX_FLOATS:
             raise ValueError(f"this tape needs over {MAX_FLOATS} floats: use a smaller batch")
         return start
@@ -132,19 +134,27 @@ class Layout:
         if known is not None:
             return known
         first = self.address.get(steps[0], -1)
-        expected = list(range(first, first + len(steps) * width, width))
-        in_a_row = list(map(self.address.get, steps)) == expected and self.widths(steps) == {width}
+        in_place = map(eq, map(self.address.get, steps), count(first, width))
+        in_a_row = all(in_place) and self.widths(steps) == {width}
         if in_a_row and not copy:
             return first
         start = self._blocks[steps, width] = self.allocate(len(steps) * width)
-        if all(map(numbers.__contains__, steps)):
-            spread = [numbers[step] for step in steps for _ in range(width)]
-            self.constants.update(zip(range(start, self.size), spread))
+        n_constants = sum(map(numbers.__contains__, steps))
+        if n_constants == len(steps) or (width == 1 and n_constants > 0.9 * len(steps)):
+            self._fill(steps, width, start)
         elif in_a_row:
             self.code.append(Instruction(ELEMENTWISE[ops.pos], len(steps) * width, start, first))
         else:
             self._gather(steps, width, start)
         return start
+
+    def _fill(self, steps: Ids, width: int, to: int) -> None:
+        """For constants, as in a table of data. The few other steps among them go singly."""
+        numbers = self.steps.numbers
+        spread = np.repeat(list(map(numbers.get, steps, repeat(0.0))), width).tolist()
+        self.constants.update(enumerate(spread, to))
+        for i in [i for i, step in enumerate(steps) if step not in numbers]:
+            self.code.append(Instruction(ELEMENTWISE[ops.pos], 1, to + i, self.address[steps[i]]))
 
     def _gather(self, steps: Ids, width: int, to: int) -> None:
         self.size += 3 * (width == 1)  # spans are written in fours

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from numba import from_dtype, njit, types
+from numba import carray, from_dtype, njit, types, uintp
 from numba.core import event
 
 from ..notices import say
@@ -11,7 +11,30 @@ from ..records import DESCEND, EVALUATE, JOB, ROW, TAPE, UPDATE, WINDOW
 from .building import cached
 from .interpreter import accumulate, compute
 from .matrices import load_each, store_four
-from .simd import apart, at, call, element, fma, inline, load, pointer, splat, totals, transpose
+from .simd import (
+    apart,
+    at,
+    call,
+    element,
+    fma,
+    inline,
+    load,
+    pointer,
+    pointer_to,
+    splat,
+    totals,
+    transpose,
+)
+
+floats_at, ints_at = (
+    pointer_to(types.CPointer(types.float64)),
+    pointer_to(types.CPointer(types.intp)),
+)
+uints_at, code_at = (
+    pointer_to(types.CPointer(types.uint32)),
+    pointer_to(types.CPointer(types.int32)),
+)
+anything_at = pointer_to(types.voidptr)
 
 
 @apart
@@ -32,7 +55,7 @@ def _load_rows(to: Any, data: Any, width: int, starts: Any, count: int, lanes: i
 
 @inline
 def _load(to: Any, data: Any, width: int, starts: Any, count: int, lanes: int) -> None:
-    if lanes > 1:
+    if lanes > 1 and width:
         _load_rows(to, data, width, starts, count, lanes)
         return
     source = at(data, starts[0])
@@ -58,106 +81,143 @@ def _norm(g: Any, size: int) -> float:
     return math.sqrt(element(sums, 0) + element(sums, 1))
 
 
-def _run(
-    job_: Any, memory: Any, tapes: Any, code: Any, index: Any, numbers: Any, room: Any, table: Any,
-    state: Any, settings: Any, rates: Any, externals: Any, X: Any, Y: Any, noise: Any, rows: Any,
-    out: Any,
-) -> float:  # fmt: skip
-    """Do the job on `rows`, up to the first batch with a row that no tape fits.
+@inline
+def _switch(job: Any, tape: Any, number: int) -> None:
+    """Tapes share their scratch memory, so each brings its own constants and externals."""
+    m, index = floats_at(job.memory), uints_at(job.index)
+    numbers, externals = floats_at(job.numbers), floats_at(job.externals)
+    for i in range(tape.n_constants if job.loaded != number else 0):
+        m[index[tape.constants + i]] = numbers[tape.numbers + i]
+    for i in range(tape.n_externals):
+        m[index[tape.externals + 2 * i]] = externals[index[tape.externals + 2 * i + 1]]
+    job.loaded = number
 
-    EVALUATE writes each row's outputs to `out`, and returns NaN if one is not finite. The other
-    modes take a step for each batch, with its lr from `rates`, and return the sum of the losses.
-    `state` holds the gradients and then the moments.
+
+@inline
+def _lists(job: Any) -> Any:
+    """Room for lists of places in the window: the waiting, the chosen, and each one's tries."""
+    room = ints_at(job.room)
+    return room, at(room, WINDOW), at(room, 2 * WINDOW)
+
+
+@inline
+def _choose(job: Any, tape: Any, table: Any, window: Any, n: int, X: Any, noise: Any) -> Any:
+    """Load the rows that want the same tape as the first of the n that are waiting.
+
+    Return their count, and whether all have passed its guards for good.
     """
-    job, m, lists = job_[0], pointer(memory), pointer(index)
-    waiting, chosen, tries = pointer(room), at(pointer(room), WINDOW), at(pointer(room), 2 * WINDOW)
+    (waiting, chosen, tries), m, lanes = _lists(job), floats_at(job.memory), tape.lanes
     x_at, y_at, noise_at = at(tries, WINDOW), at(tries, 2 * WINDOW), at(tries, 3 * WINDOW)
-    mode, batch, size = job.mode, job.batch, job.n_weights
-    into = m if mode == DESCEND else pointer(state)
-    total, current, step, first = 0.0, -1, 0, 0
-    job.done, job.missed = 0, -1
-    while first < len(rows):
-        end, subtotal, start = min(first + batch, len(rows)), 0.0, first
-        scale = (-rates[step] if mode == DESCEND else 1.0) / (end - first)
-        while start < end:
-            window, n_waiting = at(pointer(rows), start), min(end - start, WINDOW)
-            for i in range(n_waiting):
-                waiting[i], tries[i] = i, 0
-            while n_waiting:
-                # Choose the rows that want the same tape as the first.
-                wanted = table[window[waiting[0]]].tape
-                if wanted < 0:
-                    job.missed = window[waiting[0]]
-                    return total
-                tape, count, kept, is_checked = tapes[wanted], 0, 0, True
-                lanes = tape.lanes
-                for i in range(n_waiting):
-                    row = table[window[waiting[i]]]
-                    if count < lanes and row.tape == wanted:
-                        x_at[count], y_at[count], noise_at[count] = row.x, row.y, row.noise
-                        chosen[count], count = waiting[i], count + 1
-                        is_checked &= row.is_checked != 0
-                    else:
-                        waiting[kept], kept = waiting[i], kept + 1
-                n_waiting = kept
+    wanted, count, is_checked = table[uintp(window[waiting[0]])].tape, 0, 1
+    for i in range(n):
+        place = waiting[i]
+        row = table[uintp(window[place])]
+        if count < lanes and row.tape == wanted:
+            x_at[count], y_at[count], noise_at[count] = row.x, row.y, row.noise
+            chosen[count], count, is_checked = place, count + 1, is_checked & row.is_checked
+        else:
+            waiting[i - count] = place
+    _load(at(m, tape.x), X, tape.x_width, x_at, count, lanes)
+    _load(at(m, tape.y), floats_at(job.Y), tape.y_width, y_at, count, lanes)
+    _load(at(m, tape.noise), noise, tape.noise_width, noise_at, count, lanes)
+    return count, is_checked
 
-                # Run it.
-                if wanted != current:
-                    _switch(m, tape, lists, numbers, externals, job.loaded != wanted)
-                    current = job.loaded = wanted
-                _load(at(m, tape.x), pointer(X), tape.x_width, x_at, count, lanes)
-                _load(at(m, tape.y), pointer(Y), tape.y_width, y_at, count, lanes)
-                _load(at(m, tape.noise), pointer(noise), tape.noise_width, noise_at, count, lanes)
-                program, listed = at(pointer(code), 8 * tape.code), at(lists, tape.index)
-                compute(m, program, 0, tape.results if is_checked else tape.checks, listed, count)
 
-                # A row that fails a guard moves on to the next tape, and all go again.
-                all_pass = True
-                for lane in range(0 if is_checked else count):
-                    row = table[window[chosen[lane]]]
-                    if _passes(m, at(lists, tape.guards), tape.n_guards, lane):
-                        row.is_checked = tape.guards_read_data_only and mode != EVALUATE
-                        continue
-                    row.tape, all_pass = tape.next, False
-                    tries[chosen[lane]] += 1
-                    if tries[chosen[lane]] == tape.n_siblings:
-                        job.missed = window[chosen[lane]]
-                        return total
-                if not all_pass:
-                    for lane in range(count):
-                        waiting[n_waiting], n_waiting = chosen[lane], n_waiting + 1
-                    continue
+@inline
+def _check(job: Any, tape: Any, table: Any, window: Any, count: int) -> bool:
+    """Whether all the chosen rows pass the guards. One that fails moves on to the next tape."""
+    (_, chosen, tries), all_pass = _lists(job), True
+    m, guards = floats_at(job.memory), at(uints_at(job.index), tape.guards)
+    for lane in range(count):
+        place = chosen[lane]
+        row = table[window[place]]
+        if _passes(m, guards, tape.n_guards, lane):
+            row.is_checked = tape.guards_read_data_only and job.mode != EVALUATE
+            continue
+        row.tape, all_pass, tries[place] = tape.next, False, tries[place] + 1
+        if tries[place] == tape.n_siblings and job.missed < 0:
+            job.missed = window[place]
+    return all_pass
 
-                outputs = at(lists, tape.outputs)
-                for lane in range(count):
-                    if mode != EVALUATE:
-                        subtotal += m[outputs[0] + lane]
-                        continue
-                    to = at(pointer(out), (start + chosen[lane]) * out.shape[1])
-                    for i in range(tape.n_outputs):
-                        to[i] = y = m[outputs[i] + lane]
-                        if y - y != 0:
-                            subtotal = math.nan
-                accumulate(
-                    m, program, tape.checks, tape.additions, listed, count, into, size, scale
-                )
-            start += WINDOW
-        if mode == UPDATE:
-            norm = _norm(into, size) if job.needs_norm else 0.0
-            settings[0], settings[1], settings[2] = rates[step], job.steps + step + 1, norm
-            call(job.update, (m, into, size, pointer(settings)))
-            subtotal += norm - norm  # NaN if it overflowed
-        total, step, first, job.done = total + subtotal, step + 1, end, end
+
+@inline
+def _results(job: Any, tape: Any, count: int, out: Any) -> float:
+    """The chosen rows' total loss. To EVALUATE, write their outputs, and give NaN if need be."""
+    m, outputs, total = floats_at(job.memory), at(uints_at(job.index), tape.outputs), 0.0
+    if job.mode != EVALUATE:
+        losses = at(m, outputs[0])
+        for lane in range(count):
+            total += losses[lane]
+        return total
+    for lane in range(count):
+        to = at(out, _lists(job)[1][lane] * job.width)
+        for i in range(tape.n_outputs):
+            to[i] = y = m[outputs[i] + lane]
+            if y - y != 0:
+                total = math.nan
     return total
 
 
 @inline
-def _switch(m: Any, tape: Any, lists: Any, numbers: Any, externals: Any, is_new: bool) -> None:
-    """Tapes share their scratch memory, so each brings its own constants and externals."""
-    for i in range(tape.n_constants if is_new else 0):
-        m[lists[tape.constants + i]] = numbers[tape.numbers + i]
-    for i in range(tape.n_externals):
-        m[lists[tape.externals + 2 * i]] = externals[lists[tape.externals + 2 * i + 1]]
+def _update(job: Any, step: int) -> float:
+    """Call the rule. Return 0, or NaN if the gradient's norm overflows."""
+    state, settings = floats_at(job.state), floats_at(job.settings)
+    norm = _norm(state, job.n_weights) if job.needs_norm else 0.0
+    settings[0], settings[1], settings[2] = floats_at(job.rates)[step], job.steps + step + 1, norm
+    call(job.update, (floats_at(job.memory), state, job.n_weights, settings))
+    return norm - norm
+
+
+def _run(jobs: Any, X: Any, noise: Any, out: Any) -> float:
+    """Do the job, up to the first batch with a row that no tape fits. See records.py.
+
+    The training modes return the sum of the losses. EVALUATE returns the last tape's number, or
+    -1 if a row had none; but NaN if an output is not finite.
+    """
+    job = jobs[0]
+    m, (waiting, chosen, tries) = floats_at(job.memory), _lists(job)
+    tapes = carray(anything_at(job.tapes), job.n_tapes, TAPE)
+    table = carray(anything_at(job.table), job.n_table, ROW)
+    into = m if job.mode == DESCEND else floats_at(job.state)
+    total, current, step = 0.0, -1, 0
+    job.done, job.missed = 0, -1
+    while job.done < job.n_rows:
+        start, end, subtotal = job.done, min(job.done + job.batch, job.n_rows), 0.0
+        scale = (-floats_at(job.rates)[step] if job.mode == DESCEND else 1.0) / (end - start)
+        while start < end and job.missed < 0:
+            window, n = at(ints_at(job.rows), start), min(end - start, WINDOW)
+            for i in range(n):
+                waiting[i], tries[i] = i, 0
+            while n and job.missed < 0:
+                number = table[uintp(window[waiting[0]])].tape
+                if number < 0:
+                    job.missed = window[waiting[0]]
+                    break
+                tape = tapes[uintp(number)]
+                if number != current:
+                    _switch(job, tape, number)
+                    current = number
+                count, is_checked = _choose(job, tape, table, window, n, pointer(X), pointer(noise))
+                code, index = (
+                    at(code_at(job.code), 8 * tape.code),
+                    at(uints_at(job.index), tape.index),
+                )
+                compute(m, code, 0, tape.results if is_checked else tape.checks, index, count)
+                if not (is_checked or _check(job, tape, table, window, count)):
+                    for lane in range(count):  # all go again
+                        waiting[n - count + lane] = chosen[lane]
+                    continue
+                subtotal += _results(job, tape, count, at(pointer(out), start * job.width))
+                accumulate(
+                    m, code, tape.checks, tape.additions, index, count, into, job.n_weights, scale
+                )
+                n -= count
+            start += WINDOW
+        if job.missed >= 0:
+            return total - 1 if job.mode == EVALUATE else total
+        total += subtotal + (_update(job, step) if job.mode == UPDATE else 0.0)
+        step, job.done = step + 1, end
+    return total + current if job.mode == EVALUATE else total
 
 
 class _Announcement(event.Listener):  # type: ignore[misc]
@@ -170,12 +230,8 @@ class _Announcement(event.Listener):  # type: ignore[misc]
 
 
 def _compile() -> Any:
-    floats, given = types.float64[::1], types.Array(types.float64, 1, "C", readonly=True)
-    signature = types.float64(
-        from_dtype(JOB)[::1], floats, from_dtype(TAPE)[::1], types.int32[:, ::1], types.uint32[::1],
-        floats, types.intp[::1], from_dtype(ROW)[::1], floats, floats, *[given] * 5,
-        types.intp[::1], types.float64[:, ::1],
-    )  # fmt: skip
+    given = types.Array(types.float64, 1, "C", readonly=True)
+    signature = types.float64(from_dtype(JOB)[::1], given, given, types.float64[::1])
     with event.install_listener("numba:compile", _Announcement()):
         # Going round the dispatcher saves a microsecond. Only machine.py calls this.
         return cached(njit, signature, _run).get_overload(signature)

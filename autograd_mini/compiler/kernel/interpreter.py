@@ -4,7 +4,7 @@ from typing import Any
 
 from ...engine.ops import LARGEST
 from ..formulas import FORMULAS
-from ..tape import COPY, DOT, GATHER, MATMUL, OUTER, SCALARS, SHIFT, SPANS, SUM, SUMM1
+from ..tape import COPY, DOT, GATHER, MATMUL, OUTER, SCALARS, SHIFT, SPANS, SUM
 from .building import define
 from .matrices import add_outer, add_outers, add_outers_at, matmul, matvec, matvecs
 from .simd import apart, at, fma, inline, load, splat, store
@@ -101,7 +101,7 @@ def _summ1(y: Any, m: Any, p: Any, k: int, lanes: int) -> None:
         y[lane] = (top - 1) + rest
 
 
-@apart
+@inline
 def _folds(code: int, y: Any, m: Any, p: Any, n: int, lanes: int) -> None:
     for _ in range(n):
         k, p = p[0] + 0, at(p, 1)
@@ -130,7 +130,19 @@ def _gather(y: Any, m: Any, index: Any, p: Any, n: int, lanes: int) -> None:
             y[i * lanes + lane] = m[_element(column, positions[lane])]
 
 
-@apart
+@inline
+def _products(
+    y: Any, w: Any, stride: int, m: Any, p: Any, n: int, k: int, lanes: int, count: int
+) -> None:
+    if lanes > 1:  # where positions are not merged
+        matmul(y, w, stride, at(m, p[1]), n, k, lanes, count)
+    elif p[0] == 1:
+        matvec(y, w, stride, at(m, p[1]), n, k)
+    else:
+        matvecs(y, w, stride, m, at(p, 1), p[0] + 0, n, k)
+
+
+@inline
 def compute(m: Any, code: Any, start: int, end: int, index: Any, count: int) -> None:
     """Run the instructions from `start` to `end` on `count` observations."""
     for position in range(start, end):
@@ -141,23 +153,19 @@ def compute(m: Any, code: Any, start: int, end: int, index: Any, count: int) -> 
             _elementwise(op, n, y, at(m, a), at(m, b), at(m, c))
         elif op == SCALARS:
             _scalars(m, at(index, a), n)
+        elif op == MATMUL:
+            _products(y, at(m, a), c, m, at(index, b), n, k, lanes, count)
         elif op == COPY:
             _copy(y, m, at(index, a), n, lanes)
         elif op == SPANS:
             _spans(m, at(index, a), n)
-        elif op in (SUM, DOT, SHIFT, SUMM1):
-            _folds(op, y, m, at(index, a), n, lanes)
         elif op == GATHER:
             _gather(y, m, index, at(index, a), n, lanes)
-        elif op == MATMUL and lanes > 1:  # whose products are never merged
-            matmul(y, at(m, a), c, at(m, index[b + 1]), n, k, lanes, count)
-        elif index[b] == 1:
-            matvec(y, at(m, a), c, at(m, index[b + 1]), n, k)
         else:
-            matvecs(y, at(m, a), c, m, at(index, b + 1), index[b] + 0, n, k)
+            _folds(op, y, m, at(index, a), n, lanes)
 
 
-@apart
+@inline
 def accumulate(
     m: Any, code: Any, start: int, end: int, index: Any, count: int,
     into: Any, size: int, scale: float,

@@ -36,6 +36,15 @@ def pointer(_: Any, array: Any) -> Any:
     return types.CPointer(array.dtype)(array), lambda c, b, s, v: c.make_array(array)(c, b, *v).data
 
 
+def pointer_to(kind: Any) -> Any:
+    """An instruction that makes this kind of pointer from an address."""
+
+    def from_address(_: Any, address: Any) -> Any:
+        return kind(address), lambda c, b, s, v: b.inttoptr(v[0], c.get_value_type(kind))
+
+    return _instruction(from_address)
+
+
 @_instruction
 def at(_: Any, p: Any, offset: Any) -> Any:
     return p(p, types.intp), lambda c, b, s, v: b.gep(v[0], [v[1]])

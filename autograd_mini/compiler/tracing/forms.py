@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from types import MethodType
 from typing import Any, NamedTuple
 
@@ -59,17 +60,22 @@ _SCALARS = {float: Block(()), int: Block((), "i")}
 _KINDS = {"f": "f", "i": "i", "u": "i", "b": "b"}
 
 
+@lru_cache
+def array_form(shape: tuple[int, ...], kind: str) -> Block:
+    return Block(shape, _KINDS[kind])
+
+
 def take_apart(nest: Any, pieces: list[Any], stack_lists: bool = False) -> Form:
     """The form of `nest`. Its arrays and numbers are appended to `pieces`.
 
     With `stack_lists`, lists and tuples that make one array count as one.
     """
     if (form := _SCALARS.get(type(nest))) is not None:
-        pieces.append(nest)
+        pieces.append(float(nest))
         return form
     if type(nest) is np.ndarray and nest.dtype.kind in _KINDS:
         pieces.append(nest)
-        return Block(nest.shape, _KINDS[nest.dtype.kind])
+        return array_form(nest.shape, nest.dtype.kind)
     if isinstance(nest, Mapping):
         parts = [take_apart(part, pieces, stack_lists) for part in nest.values()]
         return Parts(dict, tuple(nest), tuple(parts))
@@ -103,8 +109,11 @@ def _other_numbers(item: Any, pieces: list[Any]) -> Block:
 
 def joined(pieces: list[Any]) -> Any:
     """One flat array: of floats, or of objects if there are Values."""
-    flat = np.concatenate([*pieces, ()], axis=None) if len(pieces) != 1 else np.ravel(pieces[0])
-    return flat if flat.dtype == object else np.ascontiguousarray(flat, float)
+    if len(pieces) == 1:
+        flat = np.asarray(pieces[0]).ravel()
+    else:
+        flat = np.concatenate([*pieces, ()], axis=None)
+    return flat if flat.dtype.hasobject else flat.astype(float, copy=False)
 
 
 def flatten(nest: Any) -> tuple[Form, list[Any]]:
@@ -146,6 +155,8 @@ def statics(form: Form) -> list[Any]:
 
 
 def as_floats(block: Block, part: Floats) -> Any:
+    if len(block.shape) == 1:
+        return part
     return part.reshape(block.shape) if block.shape else part.item()
 
 

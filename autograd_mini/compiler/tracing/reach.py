@@ -5,6 +5,7 @@ A class may name, in `_unwatched`, attributes that are not to be looked into, su
 
 import array
 import gc
+import inspect
 import io
 import logging
 import random
@@ -17,7 +18,15 @@ from collections.abc import Callable, Iterable, Iterator, MappingView
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
-from types import FunctionType, MappingProxyType, MemberDescriptorType, ModuleType
+from types import (
+    BuiltinMethodType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    MethodWrapperType,
+    ModuleType,
+)
 from typing import Any
 
 import numpy as np
@@ -32,7 +41,16 @@ from .watches import MISSING, Slot, Watch
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, range, np.float64, np.int64}
 _OUTSIDE = (io.IOBase, logging.Logger, threading.Thread, random.SystemRandom)
-_WRAPPED = ("__func__", "__self__", "func", "args", "keywords", "fget")  # by methods and the like
+_WRAPPERS = (
+    MethodType,
+    BuiltinMethodType,
+    MethodWrapperType,
+    partial,
+    property,
+    staticmethod,
+    classmethod,
+)
+_WRAPPED = "__func__", "__self__", "func", "args", "keywords", "fget"
 
 
 class Reach:
@@ -133,11 +151,10 @@ class Reach:
     def _attributes(self, path: str, item: Any) -> None:
         kind = type(item)
         self._class(kind, is_called=False)
-        if is_library(kind.__module__) and callable(item) | isinstance(
-            item, property | classmethod
-        ):
+        if isinstance(item, _WRAPPERS):
             self._queue += [(path, getattr(item, name, None)) for name in _WRAPPED]
-            self.words.add(getattr(item, "__name__", ""))
+        if inspect.isroutine(item):
+            self.words.add(str(getattr(item, "__name__", "")))
         if type(getattr(item, "__dict__", None)) is dict:
             self.watches.append(watches.Attributes(path, item))
             unwatched = getattr(kind, "_unwatched", ())

@@ -40,6 +40,8 @@ class Recording:
         self.weights = weights
         tables = [array(example.numbers) for example in examples]
         self._inputs = [table.tolist() for table in tables]
+        if weights:  # then the inputs are rows of a data set
+            tracer.data.update(*self._inputs)
         with tracer.observing():
             arguments = [builder(e.form, _as_values)(table) for e, table in zip(examples, tables)]
             with tracer.refusing_entropy() if may_seed else nullcontext():

@@ -1,6 +1,7 @@
 """`Snapshot`: everything that a function can reach, as it was. A tape is valid while that holds."""
 
 import random
+from collections.abc import Callable
 from itertools import chain
 from operator import call, is_
 from typing import Any
@@ -17,18 +18,8 @@ class Snapshot:
         self._watches = [*reach.watches, Dice("np.random", np.random), Dice("random", random)]
         # A tape reads its Values' numbers afresh, and moves no generator unless it is Dropout's.
         free = (Numbers, Dice) if reach.reads_grad else (Numbers, Dice, Gradients)
-        slots = [watch for watch in reach.watches if isinstance(watch, Slot)]
-        containers = [watch for watch in reach.watches if isinstance(watch, Contents)]
-        self._readers = [slot.read for slot in slots]
-        self._views = [view for watch in containers for view in watch.views]
-        self._objects = [*(slot.saved for slot in slots), *chain(*(c.saved for c in containers))]
         self._built_in = [watch for watch in reach.watches if not isinstance(watch, free)]
-        self._tests = [w.holds for w in self._built_in if not isinstance(w, Slot | Contents)]
-
-    def holds(self) -> bool:
-        """Whether all that a tape has built in is unchanged. It runs at each call, so in bulk."""
-        now = chain(map(call, self._readers), *self._views)
-        return all(map(is_, now, self._objects)) and all(map(call, self._tests))
+        self.holds = _in_bulk(self._built_in)  # whether all that a tape has built in is unchanged
 
     def stale(self) -> list[Watch]:
         """Why it does not hold."""
@@ -41,6 +32,25 @@ class Snapshot:
     def restore(self) -> None:
         for watch in self.changes():
             watch.restore()
+
+
+def _in_bulk(watches: list[Watch]) -> Callable[[], bool]:
+    """A quick `all(watch.holds() for watch in watches)`, since it runs at each compiled call."""
+    slots = [w for w in watches if isinstance(w, Slot)]
+    contents = [w for w in watches if isinstance(w, Contents)]
+    others = [w.holds for w in watches if not isinstance(w, Slot | Contents)]
+    containers, lengths = [w.container for w in contents], [w.length for w in contents]
+    readers, views = [w.read for w in slots], [view for w in contents for view in w.views]
+    objects = [w.saved for w in slots] + [item for w in contents for item in w.saved]
+
+    def holds() -> bool:
+        return (
+            list(map(len, containers)) == lengths
+            and all(map(is_, chain(map(call, readers), *views), objects))
+            and all(map(call, others))
+        )
+
+    return holds
 
 
 def paths(changes: list[Watch]) -> list[str]:

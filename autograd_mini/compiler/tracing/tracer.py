@@ -44,6 +44,7 @@ class Tracer:
         self.decisions: list[Decision] = []
         self.noise: dict[np.random.Generator, list[Value]] = {}
         self.uses_integers = False
+        self.data: set[Value] = set()  # inputs that nothing can differentiate by
         self._lookups = Lookups(self.start, self.guards.append)
         self._copies: dict[np.random.Generator, np.random.Generator] = {}
         self._refusal: TraceError | None = None
@@ -86,6 +87,9 @@ class Tracer:
             f"{users_line(sys._getframe())}\n{remedy}"
         )
         raise self._refusal
+
+    def is_data(self, item: Any) -> bool:
+        return item in self.data
 
     def detach(self, value: Value) -> Any:
         return ops.stop(value)

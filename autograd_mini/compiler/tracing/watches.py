@@ -75,12 +75,12 @@ class Contents:
         self.path, self.container = path, container
         is_mapping = hasattr(container, "keys")
         views = [container.keys(), container.values()] if is_mapping else [container]
-        self.views: list[Iterable[Any]] = [*views, (MISSING,)]  # the end shows a change of length
-        self.saved = list(chain(*self.views))
-        self.copy: Any = dict(container.items()) if is_mapping else self.saved[:-1]
+        self.views: list[Iterable[Any]] = views if len(container) else []
+        self.length, self.saved = len(container), list(chain(*views))
+        self.copy: Any = dict(container.items()) if is_mapping else self.saved
 
     def holds(self) -> bool:
-        return all(map(is_, chain(*self.views), self.saved))
+        return len(self.container) == self.length and all(map(is_, chain(*self.views), self.saved))
 
     def restore(self) -> None:
         container = self.container
@@ -125,11 +125,13 @@ class Elements:
         self.plain = plain = np.asarray(array).view()
         self.objects = plain.copy() if plain.dtype.hasobject else None
         self.saved = bytearray(plain.tobytes())
-        self.is_in_one_piece = plain.flags.c_contiguous and not plain.dtype.hasobject
+        self.memory = None  # as it is now, if that lies in one piece
+        if plain.flags.c_contiguous and not plain.dtype.hasobject:
+            self.memory = plain.reshape(-1).view(np.uint8).data
 
     def holds(self) -> bool:
-        now = self.plain if self.is_in_one_piece else self.plain.tobytes()
-        return self.saved == now and self.array.shape == self.shape  # it compares memory, at once
+        now: object = self.memory or self.plain.tobytes()
+        return self.saved == now and self.array.shape == self.shape
 
     def restore(self) -> None:
         plain, objects = self.plain, self.objects
