@@ -66,7 +66,7 @@ class Attempt:
 
     def rounded(self, x: Rough) -> Rough:
         """A student may round here. That changes nothing if the numbers are exact, and short."""
-        if np.count_nonzero(x.error) or np.count_nonzero(x.value % 0.125) or self.digits < 3:
+        if any(x.error.flat) or any((x.value % 0.125).flat) or self.digits < 3:
             return Rough(x.value, x.error + self.rounding)
         return x  # eighths, which take three decimal places
 

@@ -44,7 +44,7 @@ def _split(text: str) -> list[list[str]]:
     return [row for row in rows if row]
 
 
-def _array(answer: Any, shape: tuple[int, ...]) -> Floats:
+def read_array(answer: Any, shape: tuple[int, ...]) -> Floats:
     """An answer's numbers, in whatever shape it has."""
     if isinstance(answer, str):
         answer = _split(answer) if math.prod(shape) > 1 else answer.strip("[] ")
@@ -65,14 +65,14 @@ def read(answers: Any, key: Numbers, given: Numbers) -> Script:
     for name, answer in answers.items():
         element = _ELEMENT.fullmatch(str(name))
         if name in key:
-            numbers, shape = _array(answer, found[name].shape), found[name].shape
+            numbers, shape = read_array(answer, found[name].shape), found[name].shape
             if numbers.shape == shape[::-1] != shape:
                 numbers = numbers.T
                 turned.add(name)
             fits = numbers.shape in (shape, (math.prod(shape),), found[name].squeeze().shape)
             found[name] = numbers.reshape(shape) if fits else np.full(shape, _UNREADABLE)
         elif name in given:
-            _check_given(name, _array(answer, np.shape(given[name])), given[name])
+            _check_given(name, read_array(answer, np.shape(given[name])), given[name])
         elif element and (index := tuple(map(int, element[2].split(",")))) in _indices(
             key, element[1]
         ):

@@ -48,7 +48,7 @@ class Rough:
     def each(self, function: Callable[[Any], Any]) -> "Rough":
         """`function`, which acts on each element by itself."""
         y = function(self.value)
-        if not np.count_nonzero(self.error):
+        if not any(self.error.flat):
             return Rough(y, self.error)
         above, below = function(self.value + self.error), function(self.value - self.error)
         return Rough(y, np.fmax(abs(above - y), abs(below - y)))

@@ -6,6 +6,7 @@ import os
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from ..viz.scene import TEXT, bounds, width_of
 from .function_problem import FunctionProblem
 from .marking import Marks, mark
 from .network_problem import NetworkProblem
-from .problem import Numbers, Problem, Row, decimals
+from .problem import Layout, Numbers, Problem, Row, decimals
 from .reading import read
 from .variants import variant
 
@@ -112,9 +113,13 @@ class Worksheet(Printable):
         script = read(answers, self.key, self._given)
         return mark(self._problem, self._given, script, to_count(digits, "digits"))
 
+    @cached_property
+    def _layout(self) -> Layout:
+        return self._problem.layout(self._given)
+
     def page(self, key: bool = False, formulas: bool = False) -> Page:
         """The sheet, with the `formulas` if wanted; or the `key`, which always has them."""
-        layout = self._problem.layout(self._given)
+        layout = self._layout
         sections = [
             {
                 "title": section.title,

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..engine import vectors
 from ..engine.arrays import floats, pack, scalar, vector
+from ..engine.derivatives.forward import push_forward
 from ..engine.graph import adjoints
 from ..engine.reals import Floats, show, to_float
 from ..engine.value import Value
@@ -179,7 +180,7 @@ def activate(g: Callable[[Any], Any] | None, x: float) -> tuple[float, float]:
     leaf = Value(x)
     if not isinstance(y := scalar(g(leaf), "a unit's output"), Value):
         return y, 0.0
-    return y.data, adjoints(y).get(leaf, 0.0)
+    return y.data, push_forward([y], [leaf], [1.0])[0]
 
 
 def learning_rate(lr: Any) -> float | None:

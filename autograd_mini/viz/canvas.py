@@ -101,13 +101,13 @@ class Drawing(Printable):
     graph: Any
     text: str
 
-    def render(self, form: str) -> bytes:
-        """The picture as "svg", "png", "pdf" or "dot"."""
+    def render(self, form: str, dpi: int = 144) -> bytes:
+        """The picture as "svg", "png", "pdf" or "dot". A PNG is sharp on dense screens at 144."""
         if form == "dot":
             return str(self.graph.source).encode()
         with in_graphviz(self.graph.source) as graph:
-            if form == "png":  # sharp on dense screens, and no larger than a viewer can open
-                graph.graph_attr.update(dpi="144", size="50,50")
+            if form == "png":  # no larger than a viewer can open
+                graph.graph_attr.update(dpi=str(dpi), size="50,50")
             return bytes(graph.draw(format=form, prog=self.graph.engine))
 
     def save(self, path: str | os.PathLike[str]) -> Path:

@@ -1,6 +1,7 @@
 """Web pages: each is one file, made of a template, the shared style and script, and its data."""
 
 import base64
+import gzip
 import json
 from collections.abc import Sequence
 from html import escape
@@ -34,10 +35,9 @@ def drawn(shape: Shape) -> dict[str, Any]:
 
 def in_notebook(whole_page: str, still: Drawing, lines: Sequence[str]) -> str:
     """A frame that plays the page, and a picture with some text for where scripts do not run."""
-    picture, size = still._repr_png_()
+    picture = still.render("png", dpi=72)  # small, since it is seldom seen
     return template("notebook.html").format(
         picture=base64.b64encode(picture).decode(),
-        width=size["width"],
         lines="".join(f"<li>{escape(line)}</li>" for line in lines),
-        page=base64.b64encode(whole_page.encode()).decode(),
+        page=base64.b64encode(gzip.compress(whole_page.encode(), mtime=0)).decode(),
     )

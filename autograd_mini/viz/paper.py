@@ -31,7 +31,7 @@ def _fonts() -> Any:
 def _plain(item: Any) -> Any:
     """Shapes and formulas as lists and dicts, each dict with its class as "kind"."""
     if isinstance(item, str):
-        return printable(item)
+        return item if item.isprintable() else printable(item)
     if isinstance(item, list | tuple):
         return list(map(_plain, item))
     if isinstance(item, dict):
