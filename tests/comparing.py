@@ -7,10 +7,10 @@ import pytest
 
 import autograd_mini as ag
 from autograd_mini.compiler import machine
-from autograd_mini.nn import compiled
+from autograd_mini.nn.compiled import training
 
 
-def compare(model, X, Y, make_optimizer, loss, batch, chosen=slice(None), predicts=True):
+def compare(model, X, Y, make_optimizer, loss, batch, chosen=slice(None)):
     """Train two copies, with NaNs just outside the kernel's memory, and no eager steps for help."""
     fences, found = [], []
 
@@ -23,12 +23,12 @@ def compare(model, X, Y, make_optimizer, loss, batch, chosen=slice(None), predic
         optimizer = make_optimizer(twin.parameters()[chosen])
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(machine, "new_memory", fenced)
-            patch.setattr(compiled, "new_memory", fenced)
+            patch.setattr(training, "new_memory", fenced)
             if jit:
                 patch.setattr(optimizer, "_refuse", lambda *_: pytest.fail("took an eager step"))
             options = {"epochs": 2, "batch_size": batch, "rng": 0, "jit": jit}
             history = ag.fit(twin, X, Y, optimizer=optimizer, loss=loss, **options)
-            outputs = twin.predict(X, jit=jit) if predicts else 0.0
+            outputs = twin.predict(X, jit=jit)
         weights = [p.data for p in twin.parameters()]
         found.append([history.loss, weights, optimizer.moments, optimizer.steps, outputs])
     for eager, fast in zip(*found):

@@ -47,16 +47,15 @@ class _Ragged:
 
     def __init__(self, table: list[Any]) -> None:
         numbers: dict[Form, int] = {}
-        pieces: list[Any] = []
-        form_of, ends = [], []
+        form_of, rows = [], []
         for row in table:
+            pieces: list[Any] = []
             form_of.append(numbers.setdefault(take_apart(row, pieces), len(numbers)))
-            ends.append(len(pieces))
+            rows.append(joined(pieces))
         self.forms, self.form_of = list(numbers), np.array(form_of)
-        sizes = [getattr(piece, "size", 1) for piece in pieces]
-        self.bounds = np.cumsum([0, *sizes])[[0, *ends]]
+        self.bounds = np.cumsum([0, *map(len, rows)])
         self.starts = self.bounds[:-1]
-        self.table: Floats = joined(pieces)
+        self.table: Floats = np.concatenate(rows)
 
     def numbers(self, i: int) -> Floats:
         return self.table[self.bounds[i] : self.bounds[i + 1]]

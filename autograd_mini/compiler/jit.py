@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # so that np.random loads only when it is used
 
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -31,7 +32,7 @@ from .tracing.trace import NO_RESULT, Function
 
 _FIRST_ROW = np.zeros(1, np.intp)
 _MOST_FORMS = 256  # the oldest are dropped, and with them the arguments that they keep alive
-_MISSED = object()
+_MISSED, _NOT_FINITE = object(), object()  # eager code takes both, so NaNs have one implementation
 _FLOAT = np.dtype(float)
 
 
@@ -106,17 +107,18 @@ class _Call:
         self.results: list[Callable[[Floats], Any]] = []  # a builder for each tape
         self.draws: dict[np.random.Generator, int] = {}
         self.width = 0
+        self.lock = threading.RLock()
 
     def __call__(self, x: Floats) -> Any:
-        self.family.budget.calls += 1
-        if self.family.refresh() and (result := self._run(x)) is not _MISSED:
-            return result
-        variant = self.family.add([Example(self.form, x)], partial(self._check, x))
-        if variant is not None:
-            self._adopt(variant)
-            if (result := self._run(x)) is not _MISSED:
-                return result
-        return self._eagerly(x)
+        with self.lock:  # no thread may run a machine that another is adding to
+            self.family.budget.calls += 1
+            result = self._run(x) if self.family.refresh() else _MISSED
+            if result is _MISSED:
+                variant = self.family.add([Example(self.form, x)], partial(self._check, x))
+                if variant is not None:
+                    self._adopt(variant)
+                    result = self._run(x)
+        return self._eagerly(x) if result is _MISSED or result is _NOT_FINITE else result
 
     def _adopt(self, variant: Variant) -> None:
         machine, row = self.family.machine, np.zeros(1, ROW)
@@ -132,7 +134,7 @@ class _Call:
         tape = self._run_with_noise(x, out) if self.draws else machine.run(x, NOTHING, out)
         if tape >= 0:
             return self.results[int(tape)](out)
-        return _MISSED if tape < 0 else self._eagerly(x)  # so that NaNs have one implementation
+        return _MISSED if tape < 0 else _NOT_FINITE
 
     def _run_with_noise(self, x: Floats, out: Floats) -> float:
         """Without a result, the generators go back, for the next attempt to draw the same."""

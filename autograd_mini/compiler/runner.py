@@ -62,7 +62,8 @@ class Runner:
     def compile_for(self, row: int, eager: Callable[[int], Any]) -> bool:
         """Try to make a tape for this row. `eager(row)` is the function's plain result on it."""
         variant = self.family.add(self.data.examples(row), lambda _: eager(row), self.lanes)
-        self._machine = None
+        if variant is not None:
+            self._route()
         return variant is not None
 
     @property
@@ -82,8 +83,10 @@ class Runner:
         total = machine.run(X, self._noise(rows), out.ravel())
         machine.forget_data()
         done, missed = machine.get("done"), machine.get("missed")
-        if done == len(rows):
-            self.rows_per_call = done * _SECONDS_PER_CALL / (time.perf_counter() - started + 1e-7)
+        in_time = done * _SECONDS_PER_CALL / (time.perf_counter() - started + 1e-7)
+        # Each row's lr and noise are made beforehand, in vain if the kernel stops early.
+        most = 8 * max(self.rows_per_call, done) if done == len(rows) else 2 * done + 1
+        self.rows_per_call = min(in_time, most) or 1
         return Outcome(done, total, missed)
 
     def keep(self, rows: Rows, count: int) -> None:

@@ -85,6 +85,8 @@ def _check(item: Any, name: str, row: int) -> None:
     elif isinstance(item, str | bytes):
         hint = f". For class names, use {NUMBER_THE_CLASSES}" if name == "Y" else ""
         raise TypeError(f"row {row} of {name} holds the text {item!r}, not a number{hint}")
+    elif type(item) is list and {int}.issuperset(map(type, item)):  # tokens, in one quick look
+        return
     elif isinstance(item, Sequence) or np.ndim(item):
         for part in item:
             _check(part, name, row)

@@ -13,7 +13,7 @@ from ..engine.arrays.array import are_numbers
 from ..engine.reals import NO_GRADIENT, REAL, Floats, show
 from ..engine.slots import operands_of
 from ..engine.value import Value, sort
-from .compiled import predict_compiled
+from .compiled import Shelf, predict_compiled
 from .data import check_columns, check_one_shape, naming_row, observations, row_of
 from .holdings import STATE, Held, State, detached, holdings, kind_of, lock, modules, stored_form
 from .loading import load
@@ -35,13 +35,13 @@ class Module(Keeper):
     _unwatched = frozenset({"_listed", "_columns", "_labels", "_compiled"})  # by the compiler
     _unstored = Keeper._unstored | _unwatched | {"training"}
     training: bool  # the mode, which Dropout follows
-    _compiled: dict[Any, Any]  # the tapes of the last few calls of `fit` and `predict`
+    _compiled: Shelf  # the tapes of the last few calls of `fit` and `predict`
     _listed: Mapping[Value, Held] = {}  # all that `parameters` has ever given, and from where
     _columns: Mapping[str, list[Any]] = {}  # those of the last frames that `fit` saw, as X and Y
 
     def __new__(cls, *args: Any, **options: Any) -> Any:
         self = super().__new__(cls)
-        vars(self).update(training=True, _compiled={})
+        vars(self).update(training=True, _compiled=Shelf())
         return self
 
     def forward(self, x: Any) -> Any:

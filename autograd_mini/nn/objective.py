@@ -14,6 +14,10 @@ class Objective:
     model: Any
     loss: Callable[[Any, Any], Any] | None
 
+    def roots(self) -> dict[str, Any]:
+        """Where all that it reads can be reached from."""
+        return {"model": self.model, "loss": self.model.loss if self.loss is None else self.loss}
+
     def __call__(self, x: Any, y: Any) -> Any:
         model, loss = self.model, self.loss
         return scalar(model.loss(x, y) if loss is None else loss(model(x), y), "the loss")

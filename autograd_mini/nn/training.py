@@ -150,7 +150,7 @@ class _Trainer:
         """Take one or more steps. Return the count of rows used, and the sum of their losses."""
         if self.compiled:
             if not self.is_checked:
-                self.compiled.without_a_trace(lambda: self.loss(int(rows[0])))
+                self.compiled.rehearse(lambda: self.loss(int(rows[0])))
                 self.is_checked = True
             done, total = self.compiled.run(rows, self.loss)
             if done:
@@ -209,6 +209,8 @@ class _Trainer:
 
     def close(self) -> None:
         self.hand_back()
+        if self.compiled:
+            self.compiled.close()
         self.model.zero_grad()
         self.optimizer.zero_grad()
 

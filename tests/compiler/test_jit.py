@@ -5,6 +5,7 @@ import itertools
 import math
 import pickle
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import mpmath as mp
@@ -220,3 +221,19 @@ def test_a_long_compile_is_announced_once(monkeypatch, capsys):
     slow = ag.jit(lambda x: time.sleep(0.03) or (x if x > 0 else -x))
     assert slow(1) == slow(-1) == 1
     assert capsys.readouterr().err.count("autograd_mini: compiling jit(<lambda>)") == 1
+
+
+def test_threads_share_a_function_and_a_model(kernel_only):
+    f, model = ag.jit(lambda x: max(x, 1) * min(x, 5)), ag.nn.MLP([1, 3, 1], rng=0)
+
+    def job(n):
+        return f(float(n % 7)), model.predict(np.arange(n + 1), jit=True)[-1, 0]
+
+    right = [(max(n % 7, 1) * min(n % 7, 5), model(n)[0].data) for n in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_allclose(list(pool.map(job, range(40))), right, rtol=1e-12)
+
+
+def test_a_function_may_call_its_compiled_self():
+    power = ag.jit(lambda x, n: x * power(x, n - 1) if n else 1.0)
+    assert [power(2.0, 3), power(3.0, 3), power(2.0, 1)] == [8, 27, 2]

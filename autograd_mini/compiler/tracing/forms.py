@@ -82,6 +82,9 @@ def take_apart(nest: Any, pieces: list[Any], stack_lists: bool = False) -> Form:
     if isinstance(nest, list | tuple):
         if stack_lists and not hasattr(nest, "_fields") and (grid := _stacked(nest)) is not None:
             return take_apart(grid, pieces)
+        if {int}.issuperset(map(type, nest)):  # tokens, in one go
+            pieces += map(float, nest)
+            return Parts(type(nest), None, (_SCALARS[int],) * len(nest))
         return Parts(type(nest), None, tuple([take_apart(x, pieces, stack_lists) for x in nest]))
     if isinstance(nest, bool | np.bool_) and stack_lists:
         return Static(bool(nest), nest)
@@ -109,10 +112,9 @@ def _other_numbers(item: Any, pieces: list[Any]) -> Block:
 
 def joined(pieces: list[Any]) -> Any:
     """One flat array: of floats, or of objects if there are Values."""
-    if len(pieces) == 1:
-        flat = np.asarray(pieces[0]).ravel()
-    else:
-        flat = np.concatenate([*pieces, ()], axis=None)
+    if {float}.issuperset(map(type, pieces)):
+        return np.array(pieces)
+    flat = np.concatenate(pieces, axis=None)
     return flat if flat.dtype.hasobject else flat.astype(float, copy=False)
 
 

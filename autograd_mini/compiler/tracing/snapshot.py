@@ -16,8 +16,9 @@ class Snapshot:
     def __init__(self, roots: dict[str, Any]) -> None:
         self.reach = reach = Reach(roots)
         self._watches = [*reach.watches, Dice("np.random", np.random), Dice("random", random)]
+        uses_grad = reach.reads_grad or "zero_grad" in reach.words
         # A tape reads its Values' numbers afresh, and moves no generator unless it is Dropout's.
-        free = (Numbers, Dice) if reach.reads_grad else (Numbers, Dice, Gradients)
+        free = (Numbers, Dice) if uses_grad else (Numbers, Dice, Gradients)
         self._built_in = [watch for watch in reach.watches if not isinstance(watch, free)]
         self.holds = _in_bulk(self._built_in)  # whether all that a tape has built in is unchanged
 

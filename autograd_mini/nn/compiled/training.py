@@ -1,126 +1,25 @@
-"""`fit` and `predict` in the kernel. Eager code takes over wherever that stops."""
+"""`fit` in the kernel."""
 
 import copy
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..compiler.budget import Budget
-from ..compiler.dataset import Dataset, Rows
-from ..compiler.family import Family
-from ..compiler.machine import new_memory
-from ..compiler.records import DESCEND, EVALUATE, UPDATE, WINDOW
-from ..compiler.runner import MAX_LANES, Runner, lanes_for
-from ..compiler.tracing.forms import Block
-from ..compiler.tracing.snapshot import Snapshot
-from ..compiler.tracing.trace import Function
-from ..compiler.tracing.tracer import TraceError
-from ..compiler.update import Update, trace_update
-from ..engine.arrays import objects
-from ..engine.reals import Floats
-from .data import check_one_shape
-from .objective import Objective
-from .optim import Optimizer
-
-Shelf = dict[Hashable, Family]  # a model's own, so that its tapes go when it does
-_SHELF_SIZE = 4
-
-
-def _family(shelf: Shelf, key: Hashable, function: Function, name: str) -> Family:
-    """The tapes from an earlier call like this one, or none yet. Each call has its own budget."""
-    known = shelf.pop(key, None)
-    family = shelf[key] = known or Family(function, Budget(name))
-    family.start_over(Budget(name))
-    while len(shelf) > _SHELF_SIZE:
-        del shelf[next(iter(shelf))]
-    return family
-
-
-class _Pause:
-    """While the kernel keeps stopping, eager code gets ever longer turns: each handover costs."""
-
-    def __init__(self) -> None:
-        self.left, self._length = 0, 0
-
-    def begin(self) -> None:
-        self.left, self._length = self._length, 2 * self._length + 1
-
-    def note_progress(self, steps: int) -> None:
-        if steps > 8:
-            self._length = 0
-
-    def is_on(self) -> bool:
-        self.left -= 1
-        return self.left >= 0
-
-
-def predict_compiled(model: Any, shelf: Shelf, X: Any, eager: Callable[[int], Floats]) -> Floats:
-    """The model's output for each row; `eager(i)` gives the same for row i."""
-    data = Dataset(X)
-    lanes = lanes_for(min(len(X), 128), data)
-    function = Function(lambda x: objects(model(x), "the model's output"), {"model": model})
-    prediction = _Prediction(Runner(_family(shelf, lanes, function, "predict"), data, lanes), eager)
-    return prediction.of(np.arange(len(X)))
-
-
-class _Prediction:
-    def __init__(self, runner: Runner, eager: Callable[[int], Floats]) -> None:
-        self.runner, self.eager = runner, eager
-        self.shapes: set[tuple[int, ...]] = set()
-        self.pause, self.tried = _Pause(), -1
-
-    def of(self, rows: Rows) -> Floats:
-        parts, start = [], 0
-        while start < len(rows):
-            part = self._in_kernel(rows[start:]) if not self.pause.is_on() else None
-            parts.append(self._eagerly(int(rows[start])) if part is None else part)
-            start += len(parts[-1])
-        return np.concatenate([part for part in parts if len(part)])
-
-    def _eagerly(self, row: int) -> Floats:
-        self.runner.family.budget.calls += 1
-        return self._checked(self.eager(row)[None])
-
-    def _checked(self, outputs: Floats) -> Floats:
-        self.shapes.add(outputs.shape[1:])
-        check_one_shape(self.shapes)
-        return outputs
-
-    def _in_kernel(self, rows: Rows) -> Floats | None:
-        """The outputs of some first rows, perhaps of none; or None, if it is eager code's turn."""
-        runner, family = self.runner, self.runner.family
-        runner.prepare()
-        results = [v.result for forms in runner.data.forms for v in family.variants.get(forms, ())]
-        shapes = {result.shape for result in results if isinstance(result, Block)}
-        if len(shapes) > 1:  # which is an error only if the rows at hand go both ways
-            return None
-        missed = int(rows[0])
-        if shapes:
-            shape, rows = shapes.pop(), rows[: runner.stretch(runner.lanes)]
-            out = np.empty((len(rows), math.prod(shape)))
-            batch = 1 if runner.lanes == 1 else WINDOW
-            family.machine.set(mode=EVALUATE, batch=batch, width=out.shape[1])
-            done, total, missed = runner.run(rows, out)
-            if (
-                math.isnan(total) and runner.draws_numbers
-            ):  # eager code must go on from this very row
-                done, missed = int(np.isfinite(out[:done]).all(axis=1).argmin()), -1
-            runner.keep(rows, done)
-            self.pause.note_progress(done)
-            outputs = self._checked(out[:done].reshape(done, *shape))
-            for i in (
-                np.flatnonzero(~np.isfinite(out[:done]).all(axis=1)) if math.isnan(total) else ()
-            ):
-                outputs[i] = self._eagerly(int(rows[i]))[0]
-            if done:
-                return outputs
-        if missed not in (-1, self.tried) and runner.compile_for(missed, self.eager):
-            self.tried = missed
-            return np.empty(0)
-        self.pause.begin()
-        return None
+from ...compiler.dataset import Dataset, Rows
+from ...compiler.machine import new_memory
+from ...compiler.records import DESCEND, UPDATE
+from ...compiler.runner import MAX_LANES, Outcome, Runner, lanes_for
+from ...compiler.tracing.snapshot import Snapshot
+from ...compiler.tracing.trace import Function
+from ...compiler.tracing.tracer import TraceError
+from ...compiler.update import Update, trace_update
+from ...engine.reals import Floats
+from ..objective import Objective
+from ..optim import Optimizer
+from .pause import Pause
+from .shelf import Shelf
 
 
 class CompiledSteps:
@@ -133,14 +32,14 @@ class CompiledSteps:
         self.optimizer, self.batch = optimizer, batch
         data, weights = Dataset(X, Y), list(optimizer.params)
         lanes = lanes_for(batch, data)
-        self.roots = {"model": objective.model, "loss": objective.loss, "method": "loss"}
-        key = id(objective.loss), lanes, tuple(map(id, weights))  # the family keeps these alive
-        self.family = _family(shelf, key, Function(objective, self.roots, weights), "fit")
+        self.shelf, self.roots = shelf, objective.roots()
+        self.key = id(objective.loss), lanes, tuple(map(id, weights))  # the family keeps them alive
+        self.family = shelf.take(self.key, Function(objective, self.roots, weights), "fit")
         self.runner = Runner(self.family, data, lanes)
-        self.pause = _Pause()
+        self.pause = Pause()
         self.saved: Floats | None = None  # weights and moments, if ahead of the optimizer's own
 
-    def without_a_trace(self, check: Callable[[], Any]) -> None:
+    def rehearse(self, check: Callable[[], Any]) -> None:
         """Run eager code that is only a check, and undo whatever it changes."""
         snapshot = Snapshot(self.roots)
         reach = snapshot.reach
@@ -162,14 +61,14 @@ class CompiledSteps:
 
         No rows means that the next step is eager code's. `eager(i)` is the loss on row i.
         """
-        tried = set()
-        while not self.pause.is_on():
+        tried = {-1}
+        while not self.pause.takes_this_turn():
             done, total, missed = self._try(rows) if self._take_over() else (0, 0.0, int(rows[0]))
             self.pause.note_progress(done // self.batch)
             if done:
                 return done, total
             self.release()
-            if missed < 0 or missed in tried or not self.runner.compile_for(missed, eager):
+            if missed in tried or not self.runner.compile_for(missed, eager):
                 self.pause.begin()
                 break
             tried.add(missed)
@@ -207,7 +106,7 @@ class CompiledSteps:
         self.weights[:] = self.state[:] = 0
         self.weights[self.addresses], self.moments[:, self.addresses] = saved[0], saved[1:]
 
-    def _try(self, rows: Rows) -> tuple[int, float, int]:
+    def _try(self, rows: Rows) -> Outcome:
         """Run a stretch. What is not finite stays so, so it is enough to look at the end."""
         assert self.saved is not None
         rows = rows[: self.runner.stretch(self.batch)]
@@ -220,12 +119,12 @@ class CompiledSteps:
             if math.isfinite(total) and np.isfinite(now).all():
                 self.runner.keep(rows, done)
                 self.saved, self.steps = now, self.steps + -(-done // self.batch)
-                return done, total, missed
+                return Outcome(done, total, missed)
             self.runner.keep(rows, 0)
             self._load(self.saved)
             if steps == 1:
                 self.runner.rows_per_call = 1
-                return 0, 0.0, -1
+                return Outcome(0, 0.0, -1)
             rows = rows[: steps // 2 * self.batch]
 
     def _rates(self, count: int) -> Floats:
@@ -239,6 +138,9 @@ class CompiledSteps:
         if self.saved is not None:
             self.optimizer.restore(self.saved[0], self.saved[1:], self.steps)
         self.saved = None
+
+    def close(self) -> None:
+        self.shelf.put_back(self.key, self.family)
 
 
 def _refuse_own_steps(optimizer: Optimizer) -> None:

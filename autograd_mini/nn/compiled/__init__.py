@@ -1,0 +1,7 @@
+"""`fit` and `predict` in the kernel. Eager code takes over wherever that stops."""
+
+from .prediction import predict_compiled
+from .shelf import Shelf
+from .training import CompiledSteps
+
+__all__ = ["CompiledSteps", "Shelf", "predict_compiled"]
