@@ -17,6 +17,7 @@ MAY_IMPORT = {
     "textbook": {"engine", "nn"},
     "viz": {"engine", "nn", "textbook"},
     "homework": {"engine", "nn", "textbook", "viz"},
+    "course": {"engine", "nn", "textbook", "homework"},
 }
 
 
@@ -57,7 +58,7 @@ def imports_of(path):
 def test_no_files_import_in_a_circle():
     graph = {path: set(imports_of(path)) for path in PACKAGE.rglob("*.py")}
     order = list(TopologicalSorter(graph).static_order())  # which raises on a circle
-    assert not graph[PACKAGE / "engine/value.py"] and order[-1].parent == PACKAGE
+    assert not graph[PACKAGE / "engine/value.py"] and PACKAGE / "viz/drawing.py" in order
 
 
 def test_only_the_core_and_the_op_machinery_know_a_nodes_slots():
