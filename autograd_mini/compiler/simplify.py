@@ -71,7 +71,8 @@ def _times_slope(steps: Steps, x: int, slope: int) -> int | None:
     op, inner = steps[slope]
     if op is ops.sign:
         return steps.shared(TIMES_SIGN, (x, *inner))
-    if op in (TIMES_SIGMOID_SLOPE, TIMES_SECH2) and inner[0] == steps.one:
+    is_slope = op in (TIMES_SIGMOID_SLOPE, TIMES_SECH2) and inner[0] == steps.one
+    if is_slope and steps.first_factor.setdefault(slope, x) == x:  # others share one computed slope
         return steps.shared(op, (x, inner[1]))
     if op is SIGMOID is steps[x].op and steps[x].operands[0] == _negated(steps, inner[0]):
         return steps.shared(TIMES_SIGMOID_SLOPE, (steps.one, inner[1]))  # σ(z)·σ(−z)

@@ -47,6 +47,7 @@ class Steps(list[Step]):
         self.varies: list[bool] = []  # with the inputs, and so from row to row of a batch
         self.numbers: dict[int, float] = {}  # of the constants
         self.order: list[int] = []  # the steps that are not leaves, each after its operands
+        self.first_factor: dict[int, int] = {}  # by which each activation's slope was multiplied
         self._constants: dict[float | str, int] = {}
         self._known: dict[tuple[Op | Kind, Ids], int] = {}
         self.one = self.constant(1.0)

@@ -69,3 +69,14 @@ def test_equal_steps_are_shared_and_constants_folded():
         return np.sin(x) * ag.exp(ag.Value(0)) + np.sin(+x)
 
     assert instructions(f, np.ones(8)) == ["sin 8", "add 8"]
+
+
+def test_a_batch_of_second_derivatives_runs_in_whole_loops():
+    class Physical(nn.MLP):
+        def loss(self, x, y):
+            return (ag.grad(ag.grad(lambda t: self(t)[0]))(x) - y) ** 2
+
+    model = Physical([1, 16, 16, 1], rng=0)
+    sgd = optim.SGD(model.parameters(), 0.01)
+    ag.fit(model, np.ones(8), np.ones(8), optimizer=sgd, batch_size=8, jit=True)
+    assert len(list(family._recent.values())[-1].code) < 100  # a loop for each unit makes hundreds

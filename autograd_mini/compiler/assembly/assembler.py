@@ -33,6 +33,7 @@ from .schedule import schedule
 
 _SHORTEST_SPAN = 4  # on average; arithmetic on shorter stretches goes singly
 _SHORTEST_LOOP = 48  # shorter stretches are copied together, and run as one loop
+_MOST_SPREAD = 40  # lanes; more would crowd the cache
 _LISTED: dict[Op | Kind, int] = {ops.dot: DOT, LOOKUP: GATHER, **FOLDS}
 
 
@@ -166,9 +167,10 @@ def _stretches(layout: Layout, group: list[int]) -> list[list[int]]:
     steps, width = layout.steps, layout.width(group[0])
     is_cut = np.zeros(len(group) - 1, bool)
     for column in zip(*(steps[step].operands for step in group)):
-        if all(map(steps.numbers.__contains__, column)):
-            is_cut |= width > 32  # constants are laid out to fit, if that takes little room
-        elif layout.widths(column) != {width}:
+        widths = layout.widths(column)
+        if all(map(steps.numbers.__contains__, column)) or (widths == {1} and width > 1):
+            is_cut |= width > _MOST_SPREAD  # otherwise they are spread over the lanes together
+        elif widths != {width}:
             is_cut[:] = True
         else:
             gaps = np.diff(np.fromiter(map(layout.address.get, column, repeat(-9)), np.intp))

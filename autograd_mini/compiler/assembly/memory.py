@@ -102,7 +102,7 @@ class Layout:
         for row in dict.fromkeys(row for rows in matrices.values() for row in rows):
             weights = steps[row].operands
             if waiting.issuperset(weights) and len(set(weights)) == len(weights) > 1:
-                self.place(weights, 1)
+                self.place(sorted(weights), 1)
                 waiting.difference_update(weights)
         self.place(sorted(waiting), 1)
 

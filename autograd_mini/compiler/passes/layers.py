@@ -22,6 +22,9 @@ def find_layers(program: Program, batched: bool) -> Program:
     def has_lanes(step: int) -> bool:
         return batched and steps.varies[step]
 
+    scaled = _scaled(program) if batched else {}
+    scalings = Counter(x for _, x in scaled.values())
+
     @cache
     def fixedness(vector: int) -> int:
         """2 for weights and constants, which make the best rows; 1 for inputs; else 0."""
@@ -32,9 +35,11 @@ def find_layers(program: Program, batched: bool) -> Program:
         return not has_lanes(row), fixedness(row), sharing[vector]
 
     def is_layer(row: int, vector: int) -> bool:
-        size = sharing[vector] * len(steps[vector].operands)
+        count, length = sharing[vector], len(steps[vector].operands)
+        if has_lanes(row) or has_lanes(vector):
+            return not has_lanes(row) and (count > 1 or length > SHORT)
         least = _SMALLEST_MATRIX if fixedness(row) else _SMALLEST_COMPUTED
-        return not has_lanes(row) and (has_lanes(vector) or (sharing[vector] > 1 and size >= least))
+        return count > 1 and count * length >= least
 
     def better_dot(a: int, b: int) -> int | None:
         row, vector = (a, b) if fitness(a, b) >= fitness(b, a) else (b, a)
@@ -51,13 +56,22 @@ def find_layers(program: Program, batched: bool) -> Program:
             return better_dot(*operands)
         if op is ops.sum and len(operands) <= SHORT:
             return _chain(steps, *operands)
-        if op is ops.mul and has_lanes(step) and operands[1] not in steps.numbers:
-            weight, x = sorted(operands, key=has_lanes)
-            if not has_lanes(weight):  # a matrix of one column
-                return steps.shared(LAYER, (steps.vector([weight]), steps.vector([x])))
+        if step in scaled and scalings[scaled[step][1]] > 1:  # a matrix of one column
+            return steps.shared(LAYER, tuple(steps.vector([x]) for x in scaled[step]))
         return None
 
     return program.rewritten(better)
+
+
+def _scaled(program: Program) -> dict[int, list[int]]:
+    """[w, x] for each product of an x that varies and a w, such as a weight, that does not."""
+    steps, found = program.steps, {}
+    for step in program.live:
+        if steps[step].op is ops.mul and steps.varies[step]:
+            w, _ = pair = sorted(steps[step].operands, key=steps.varies.__getitem__)
+            if not steps.varies[w] and w not in steps.numbers:
+                found[step] = pair
+    return found
 
 
 def _chain(steps: Steps, total: int, *terms: int) -> int:
