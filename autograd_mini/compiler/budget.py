@@ -9,13 +9,14 @@ from .tracing.code import users_line
 
 _FREE_FORMS = 64  # the first tape for each of this many shapes of input
 _FREE_TAPES = 8  # others: for another branch, or after something has changed
-_SHARE = 0.25  # past those, compiling may take this much of what eager code would have
+# Past those, compiling may take the time that tapes have saved, and this share of the eager time.
+_SHARE = 0.25
 
 
 class Budget:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.calls = 0  # compiled or not
+        self.compiled_calls = self.eager_calls = 0
         self.eager_seconds = 0.0  # for one
         self._forms, self._tapes, self._spent, self._last = _FREE_FORMS, _FREE_TAPES, 0.0, 0.0
         self._has_warned = False
@@ -24,7 +25,8 @@ class Budget:
         if self._spent == math.inf:
             return False
         is_free = (is_new_form and self._forms > 0) or self._tapes > 0
-        return is_free or self._spent + self._last <= _SHARE * self.calls * self.eager_seconds
+        earned = (self.compiled_calls + _SHARE * self.eager_calls) * self.eager_seconds
+        return is_free or self._spent + self._last <= earned
 
     def charge(self, is_new_form: bool, seconds: float) -> None:
         self._last = seconds

@@ -85,7 +85,8 @@ class Family:
         self.variants[forms] = [*siblings, variant]
         self.snapshot, self._kept = found.snapshot, found.kept
         self._known_forms.add(forms)
-        self.budget.eager_seconds = found.eager_seconds
+        passes = 2 if self.function.weights else 1  # the trace timed no backward pass
+        self.budget.eager_seconds = passes * found.eager_seconds
         self.budget.charge(is_new_form, time.perf_counter() - started)
         return variant
 

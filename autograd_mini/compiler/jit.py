@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.guards import variables
 from ..engine.observer import observer
 from ..engine.reals import Floats, show
 from ..engine.slots import numbers_of
@@ -64,7 +65,7 @@ class Compiled:
         self._budget = Budget(self.__name__)
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        if observer.get() is not None:
+        if observer.get() is not None or variables.get():  # inside jit or grad, which need a graph
             return self.f(*args, **options)
         # A shortcut for the call that a sampler or a minimiser makes.
         if len(args) == 1 and not options and type(x := args[0]) is np.ndarray:
@@ -111,7 +112,6 @@ class _Call:
 
     def __call__(self, x: Floats) -> Any:
         with self.lock:  # no thread may run a machine that another is adding to
-            self.family.budget.calls += 1
             result = self._run(x) if self.family.refresh() else _MISSED
             if result is _MISSED:
                 variant = self.family.add([Example(self.form, x)], partial(self._check, x))
@@ -133,6 +133,7 @@ class _Call:
             machine.read_externals()
         tape = self._run_with_noise(x, out) if self.draws else machine.run(x, NOTHING, out)
         if tape >= 0:
+            self.family.budget.compiled_calls += 1
             return self.results[int(tape)](out)
         return _MISSED if tape < 0 else _NOT_FINITE
 
@@ -165,6 +166,7 @@ class _Call:
             return NO_RESULT
 
     def _eagerly(self, x: Floats) -> Any:
+        self.family.budget.eager_calls += 1
         try:
             form, numbers = numbers_in(self._plainly(x))
         except (AttributeError, TypeError):

@@ -91,7 +91,7 @@ class Runner:
 
     def keep(self, rows: Rows, count: int) -> None:
         """Leave the generators as eager code would after just the first `count` of `rows`."""
-        self.family.budget.calls += count
+        self.family.budget.compiled_calls += count
         if count < len(rows):
             for generator, state in self._states.items():
                 generator.bit_generator.state = state

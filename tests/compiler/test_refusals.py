@@ -43,6 +43,11 @@ def test_leaving_the_graph_is_refused_at_the_users_line(f):
         ag.jit(f)(2)
 
 
+def test_a_result_that_could_hide_values_is_refused():
+    with pytest.raises(ag.TraceError, match="must return numbers and arrays"):
+        ag.jit(lambda x: SimpleNamespace(y=2 * x))(1)
+
+
 def test_a_primitive_on_floats_is_refused_by_name():
     with pytest.raises(ag.TraceError, match="primitive 'exp'"):
         ag.jit(ag.primitive("exp", math.sin, lambda y, x: y))(1)

@@ -58,6 +58,7 @@ CHANGES = [
     ("a = array.array('d', [2])", "a[0] * x", "a[0] = 3"),
     ("a = pd.DataFrame({'k': [2.0]})", "a['k'][0] * x", "a.loc[0, 'k'] = 3"),
     ("a = contextvars.ContextVar('a', default=2)", "a.get() * x", "a.set(3)"),
+    ("k = [2]; a = contextvars.ContextVar('a', default=k)", "a.get()[0] * x", "k[0] = 3"),
     ("a = types.SimpleNamespace(k=2)", "a.k * x", "a.k = 3"),
     ("a = dataclasses.make_dataclass('A', ['k'], slots=True)(2)", "a.k * x", "a.k = 3"),
     ("a = Box()", "a.times(x)", "a.k = 3"),
@@ -150,6 +151,21 @@ def test_fit_and_predict_trace_again_only_after_a_change(traces):
             found.append(model.predict(X, jit=jit))
     np.testing.assert_allclose(found[4:], found[:4], rtol=1e-13)
     assert len(traces) == 4
+
+
+def test_a_number_that_changes_each_epoch_still_pays_for_its_tapes():
+    model, X = Scaled(2, 1, rng=0), np.ones((5000, 2))
+
+    def anneal(history):
+        model.scale *= 0.9
+
+    sgd = optim.SGD(model.parameters(), 0.01)
+    sgd._refuse = lambda *_: pytest.fail("took an eager step")
+    ag.fit(model, X, X[:, 0], optimizer=sgd, loss=nn.mse_loss, epochs=15, on_epoch=anneal, jit=True)
+
+
+def test_a_value_that_is_being_differentiated_keeps_its_gradient():
+    assert ag.grad(lambda w: ag.jit(lambda x: w * x)(2.0))(3.0) == 2
 
 
 def test_a_test_of_an_arguments_type_gives_the_eager_result():

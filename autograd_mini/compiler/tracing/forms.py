@@ -11,7 +11,7 @@ import numpy as np
 
 from ...engine.arrays import Mask, floats, objects
 from ...engine.arrays.reading import is_pandas
-from ...engine.reals import REAL, Floats
+from ...engine.reals import REAL, Floats, show
 from ...engine.slots import numbers_of
 from ...engine.value import Value
 
@@ -121,7 +121,14 @@ def joined(pieces: list[Any]) -> Any:
 def flatten(nest: Any) -> tuple[Form, list[Any]]:
     """A result's form, and its Values and floats."""
     pieces: list[Any] = []
-    return take_apart(nest, pieces), objects(joined(pieces), "the result").tolist()
+    form = take_apart(nest, pieces)
+    for item in statics(form):
+        if item is not None and not isinstance(item, str):  # it could hide Values
+            raise TypeError(
+                "a compiled function must return numbers and arrays, alone or in tuples, lists "
+                f"and dicts, not {show(item)}"
+            )
+    return form, objects(joined(pieces), "the result").tolist()
 
 
 def numbers_in(nest: Any) -> tuple[Form, Floats]:

@@ -61,6 +61,7 @@ class Reach:
         self.iterators: list[str] = []  # they can be neither read nor put back
         self.outline: dict[str, Any] = {}  # by path, what lies there, but for objects' identities
         self.seen: dict[int, Any] = {}
+        self._classes: set[type] = set()
         self._queue = deque(roots.items())
         # Modules and classes hold much that is not used, so only what is mentioned is followed.
         self._unmentioned: list[tuple[dict[str, Any], Callable[[str], Any]]] = []
@@ -138,6 +139,8 @@ class Reach:
             self._queue.append((f"{path}()", item()))
         elif isinstance(item, ContextVar):
             self._slot(Slot(path, partial(item.get, MISSING), item.set))
+            with suppress(LookupError):
+                self._queue.append((path, item.get()))  # which may be its default
         elif isinstance(item, Iterator) and is_library(type(item).__module__):
             self.iterators.append(path)
 
@@ -176,9 +179,9 @@ class Reach:
 
             if is_called and "__init__" in members:
                 follow("__init__")
-            if (key := -id(owner)) in self.seen:
+            if owner in self._classes:
                 continue
-            self.seen[key] = owner
+            self._classes.add(owner)
             self.watches.append(watches.Attributes(owner.__name__, owner))
             for name, member in list(members.items()):  # Python and libraries call these unasked
                 is_hook = name.startswith("__") or any(hasattr(base, name) for base in libraries)

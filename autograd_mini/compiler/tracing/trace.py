@@ -11,7 +11,7 @@ import numpy as np
 from ...engine.slots import numbers_of
 from ...engine.value import Value
 from .code import Line, is_library
-from .forms import numbers_in
+from .forms import numbers_in, statics
 from .recording import Example, Recording
 from .snapshot import Snapshot, paths
 from .tracer import USE_DROPOUT, TraceError
@@ -123,7 +123,7 @@ def _refusal(error: Exception) -> TraceError:
         if not is_library(frame.f_globals.get("__name__"))
     ]
     return TraceError(
-        "cannot compile code that works on plain numbers but not on Values:\n"
+        "cannot compile code that works on plain numbers, but not when it is traced on Values:\n"
         f"{places[-1] if places else ''}\n{type(error).__name__}: {error}"
     )
 
@@ -131,7 +131,9 @@ def _refusal(error: Exception) -> TraceError:
 def _agrees(recording: Recording, expected: Any) -> bool:
     if expected is NO_RESULT:
         return True
-    right, found = numbers_in(expected)[1], numbers_of(recording.outputs)
+    (form, right), found = numbers_in(expected), numbers_of(recording.outputs)
+    if len(right) != len(found) or statics(form) != statics(recording.result):
+        return False
     scale = np.abs(right[np.isfinite(right)]).max(initial=0)
     with np.errstate(all="ignore"):
-        return len(right) == len(found) and np.allclose(found, right, 0, 1e-8 * scale + 1e-13, True)
+        return np.allclose(found, right, rtol=0, atol=1e-8 * scale + 1e-13, equal_nan=True)

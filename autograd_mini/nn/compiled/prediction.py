@@ -50,7 +50,7 @@ class _Prediction:
                 self.pause.begin()
                 break
             tried.add(missed)
-        self.runner.family.budget.calls += 1
+        self.runner.family.budget.eager_calls += 1
         return self._checked(self.eager(int(rows[0]))[None])
 
     def _checked(self, outputs: Floats) -> Floats:

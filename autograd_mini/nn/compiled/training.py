@@ -72,7 +72,7 @@ class CompiledSteps:
                 self.pause.begin()
                 break
             tried.add(missed)
-        self.family.budget.calls += self.batch
+        self.family.budget.eager_calls += self.batch
         return 0, 0.0
 
     def _take_over(self) -> bool:
