@@ -121,14 +121,13 @@ def test_dropout_in_jit_draws_what_eager_code_would(kernel_only):
 
 
 def test_dropout_stays_in_step_where_eager_code_takes_over():
-    found, X = [], np.array([[1.0, 2], [3, 0], [2, 1], [1, 0], [4, 4]])
+    def loss(z, t):  # where t[0] is 0, a tape meets 0 × inf
+        return nn.cross_entropy([z[0], ag.log(t[0]), 0], t[1])
+
+    found, X = [], np.array([[1.0, 0], [3, 0], [0, 0], [2, 2], [0, 2], [4, 1]])
     for jit in False, True:
         model = nn.Sequential(nn.Dropout(0.3, rng=0), nn.Linear(2, 1, rng=0))
         sgd = optim.SGD(model.parameters(), 0.01)
-
-        def loss(z, t):  # the second term is 0 × inf on a tape, where t is 0
-            return z[0] ** 2 + nn.cross_entropy([z[0], ag.log(t)], 0)
-
-        ag.fit(model, X, X[:, 1], optimizer=sgd, loss=loss, epochs=3, rng=0, jit=jit)
+        ag.fit(model, X, X, optimizer=sgd, loss=loss, epochs=3, shuffle=False, jit=jit)
         found.append([*sgd.weights(), model.layers[0].rng.random()])
     np.testing.assert_allclose(*found, rtol=1e-12)

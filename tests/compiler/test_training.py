@@ -228,13 +228,14 @@ def test_a_target_that_depends_on_the_weights_is_checked_at_every_step():
 
 
 def test_predict_leaves_what_is_not_finite_to_the_eager_code():
-    class Checked(nn.Module):
-        def forward(self, x):
-            return nn.cross_entropy([0, x[0]], x[1]) + 1 / ag.Value(1) / x[0]
+    class Masked(nn.Module):
+        def forward(self, x):  # on a tape, a logit of -inf meets a 0 of the one-hot target
+            return nn.cross_entropy([0, ag.log(x[0]), 0], x[1])
 
-    np.testing.assert_equal(Checked().predict([[1, 0], [0, 1]], jit=True)[1], np.inf)
+    found = Masked().predict([[1, 0], [0, 0], [2, 1]], jit=True)
+    np.testing.assert_allclose(found, np.log([3, 2, 2]))
     with pytest.raises(ValueError, match=r"row 1.*class index"):
-        Checked().predict([[1, 0], [1, 2]], jit=True)
+        Masked().predict([[1, 0], [1, 3]], jit=True)
 
 
 class Lion(optim.Optimizer):
