@@ -28,6 +28,7 @@ class _Even:
         self.is_ready = self.table.dtype == float and self.table.flags.c_contiguous
         self.most_rows = math.inf if self.is_ready else _MOST_COPIED / self.width
         self.starts = np.arange(len(table)) * self.width
+        self.whole = self.table.ravel() if self.is_ready else NOTHING
 
     def numbers(self, i: int) -> Floats:
         return np.ravel(self.table[i]).astype(float)
@@ -35,7 +36,7 @@ class _Even:
     def flat(self, rows: Rows, starts: Rows) -> Floats:
         """Floats that hold `rows`. If those move, `starts` is told."""
         if self.is_ready:
-            return self.table.ravel()
+            return self.whole
         starts[rows] = self.starts[: len(rows)]
         return np.ascontiguousarray(self.table[rows], float).ravel()
 
@@ -70,8 +71,9 @@ class Dataset:
         self._tables = [_Ragged(t) if isinstance(t, list) else _Even(t) for t in tables]
         self.most_rows = min(table.most_rows for table in self._tables)  # in one call of the kernel
         self.records = np.zeros(len(tables[0]), ROW)
-        for name, table in zip("xy", self._tables):
-            self.records[name] = table.starts
+        self._starts = self.records["x"], self.records["y"]
+        for starts, table in zip(self._starts, self._tables):
+            starts[:] = table.starts
         first, last = self._tables[0], self._tables[-1]
         self.form_of = first.form_of * len(last.forms) + last.form_of
         examples = np.zeros(1, np.intp)  # a row of each form
@@ -88,5 +90,5 @@ class Dataset:
 
     def flat(self, rows: Rows) -> list[Floats]:
         """X and Y, for a call of the kernel on `rows`."""
-        tables = [table.flat(rows, self.records[name]) for name, table in zip("xy", self._tables)]
+        tables = [table.flat(rows, starts) for starts, table in zip(self._starts, self._tables)]
         return [*tables, NOTHING][:2]

@@ -48,10 +48,11 @@ class Machine:
     def set(self, **fields: int | NDArray[Any]) -> None:
         """Fill in some of the job."""
         for name, item in fields.items():
-            if isinstance(item, np.ndarray):
+            if not isinstance(item, np.ndarray):
+                self._fields[_PLACES[name]] = item
+            elif self._arrays.get(name) is not item:
                 assert item.flags.c_contiguous
-                self._arrays[name], item = item, item.ctypes.data
-            self._fields[_PLACES[name]] = item
+                self._arrays[name], self._fields[_PLACES[name]] = item, item.ctypes.data
 
     def get(self, name: str) -> int:
         return self._fields[_PLACES[name]]

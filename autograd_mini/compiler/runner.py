@@ -48,6 +48,7 @@ class Runner:
             self._machine = machine
             self._route()
         machine.read_externals()
+        machine.set(table=self.data.records, n_table=len(self.data.records))
 
     def _route(self) -> None:
         """Give each row a first tape to try, and note how many random numbers it takes."""
@@ -76,12 +77,11 @@ class Runner:
 
     def run(self, rows: Rows, out: Floats = NOTHING) -> Outcome:
         """Do the machine's job. Then call `keep`, with the count of rows whose results stand."""
-        machine, records, started = self.family.machine, self.data.records, time.perf_counter()
+        machine, started = self.family.machine, time.perf_counter()
         self._states = {generator: generator.bit_generator.state for generator in self._generators}
         X, Y = self.data.flat(rows)
-        machine.set(table=records, n_table=len(records), Y=Y, rows=rows, n_rows=len(rows))
+        machine.set(Y=Y, rows=rows, n_rows=len(rows))
         total = machine.run(X, self._noise(rows), out.ravel())
-        machine.forget_data()
         done, missed = machine.get("done"), machine.get("missed")
         in_time = done * _SECONDS_PER_CALL / (time.perf_counter() - started + 1e-7)
         # Each row's lr and noise are made beforehand, in vain if the kernel stops early.

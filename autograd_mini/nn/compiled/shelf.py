@@ -22,6 +22,7 @@ class Shelf:
         return family
 
     def put_back(self, key: Hashable, family: Family) -> None:
+        family.machine.forget_data()
         self._families[key] = family
         for old in list(self._families)[:-_ROOM]:
             self._families.pop(old, None)

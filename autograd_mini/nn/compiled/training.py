@@ -93,7 +93,7 @@ class CompiledSteps:
             machine.set(mode=UPDATE, update=update.address(), settings=update.settings)
             machine.set(needs_norm=update.needs_norm)
         self.saved = np.vstack([optimizer.weights(), optimizer.moments])
-        self.steps = optimizer.steps
+        self.steps, self.fixed_rates = optimizer.steps, np.empty(0)
         self._load(self.saved)
         return True
 
@@ -114,7 +114,8 @@ class CompiledSteps:
             steps = -(-len(rows) // self.batch)
             self.family.machine.set(steps=self.steps, rates=self._rates(steps))
             done, total, missed = self.runner.run(rows)
-            self.gradient[:] = 0  # of a batch that was broken off
+            if missed >= 0:  # a batch was broken off
+                self.gradient[:] = 0
             now = np.concatenate([self.weights[None], self.moments]).take(self.addresses, 1)
             if math.isfinite(total) and np.isfinite(now).all():
                 self.runner.keep(rows, done)
@@ -130,7 +131,9 @@ class CompiledSteps:
     def _rates(self, count: int) -> Floats:
         optimizer = self.optimizer
         if not callable(optimizer.lr):
-            return np.full(count, optimizer.rate(self.steps))
+            if len(self.fixed_rates) < count:
+                self.fixed_rates = np.full(count, optimizer.rate(self.steps))
+            return self.fixed_rates
         return np.fromiter(map(optimizer.rate, range(self.steps, self.steps + count)), float, count)
 
     def release(self) -> None:
