@@ -29,9 +29,6 @@ def photograph(name: str, html: str, step: int, width: int, height: int) -> None
 
 
 if __name__ == "__main__":
-    x, w = ag.Value(2, "x"), ag.Value(0.5, "w")
-    save("readme", (1 - ag.tanh(w * x)) ** 2)
-
     net = ag.SquaredErrorNetwork([2, 3, 2], rng=0)
     ag.draw_network(net, [0.5, -1], [0, 1]).save(HERE / "network.png")
     save("neurons", net.loss([0.5, -1], [0, 1]))
