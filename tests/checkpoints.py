@@ -72,7 +72,15 @@ def outputs(model):
     return np.array([model(x).data for x in X])
 
 
+def write_odds_and_ends(folder):
+    """A model that keeps numbers read from its weights, a derivative and a compiled function."""
+    model = Own(0)
+    model.best, model.slope, model.fast = model.offsets.data, ag.grad(cube), ag.jit(cube)
+    (folder / "odds_and_ends.pickle").write_bytes(pickle.dumps(model))
+
+
 def write(folder):
+    write_odds_and_ends(folder)
     expected = {}
     for name, make in MODELS.items():
         for rule, make_optimizer in OPTIMIZERS.items():

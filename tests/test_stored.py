@@ -8,10 +8,7 @@ import pytest
 from checkpoints import MODELS, OPTIMIZERS, outputs, train
 
 FORMATS = sorted((Path(__file__).parent / "stored").iterdir())
-pytestmark = [
-    pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name),
-    pytest.mark.parametrize("name", MODELS),
-]
+pytestmark = pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
 
 
 def arrays(path):
@@ -19,6 +16,7 @@ def arrays(path):
         return dict(file)
 
 
+@pytest.mark.parametrize("name", MODELS)
 def test_a_state_dict_gives_the_same_outputs(folder, name):
     model = MODELS[name](7)
     model.load_state_dict(arrays(folder / f"{name}.npz"))
@@ -28,6 +26,7 @@ def test_a_state_dict_gives_the_same_outputs(folder, name):
 
 @pytest.mark.parametrize("jit", [False, True])
 @pytest.mark.parametrize("rule", OPTIMIZERS)
+@pytest.mark.parametrize("name", MODELS)
 def test_a_checkpoint_resumes_with_the_same_numbers(folder, name, rule, jit):
     model, optimizer, history = pickle.loads((folder / f"{name}_{rule}.pickle").read_bytes())
     right = arrays(folder / "expected.npz")
@@ -36,3 +35,10 @@ def test_a_checkpoint_resumes_with_the_same_numbers(folder, name, rule, jit):
     np.testing.assert_allclose(losses, right[f"{name}_{rule}_losses"], 1e-12)
     weights = [p.data for p in model.parameters()]
     np.testing.assert_allclose(weights, right[f"{name}_{rule}_weights"], 1e-12)
+
+
+def test_whatever_else_a_model_kept_opens_too(folder):
+    model = pickle.loads((folder / "odds_and_ends.pickle").read_bytes())
+    for _ in range(2):
+        assert model.best.tolist() == [0.1, -0.2] and model.slope(3) == 3 == model.fast(3)
+        model = pickle.loads(pickle.dumps(model))

@@ -93,6 +93,9 @@ class Numbers(np.ndarray[Any, np.dtype[np.float64]]):
             return args[0] if in_place else None
         return super().__array_function__(function, types, args, options)
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return np.array(self).__reduce_ex__(protocol)  # just the numbers
+
     def __repr__(self) -> str:
         return repr(np.asarray(self))
 
