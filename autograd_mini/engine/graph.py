@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .reals import show
-from .slots import data_of as data_of
-from .slots import node_of, number_of, operands_of, slopes_of
-from .slots import numbers_of as numbers_of
+from .slots import node_of, number_of, numbers_of, operands_of, slopes_of
 from .value import NO_GRADIENT, Value, propagate, sort
 
 

@@ -44,7 +44,7 @@ class Op:
             return unary(self, self.apply_carefully)
         if len(self.partials) == 2:
             return binary(self, self.apply_carefully)
-        return lambda *inputs: self.apply_carefully(*inputs)
+        return several(self, self.apply_carefully)
 
     def apply_carefully(self, *inputs: Any) -> Any:
         """The op on any inputs, in range or not."""
@@ -59,18 +59,8 @@ class Op:
 
     def evaluate(self, data: list[float], wanted: list[bool]) -> tuple[float, list[float] | None]:
         """The result at `data`, and the slopes if any are wanted."""
-        try:
-            y = self.float_forward(*data)
-            slopes = self.float_slopes((y, *data), wanted) if True in wanted else None
-            if type(y) is float and {float}.issuperset(map(type, slopes or ())):
-                return y, slopes
-        except _OUT_OF_RANGE:
-            pass
         y = ieee(self.forward, data)
         return y, self.slopes((y, *data), wanted, ieee) if True in wanted else None
-
-    def float_slopes(self, at: Sequence[float], wanted: Sequence[bool]) -> list[float]:
-        return [f(*at) if want else NO_GRADIENT for f, want in zip(self.float_partials, wanted)]
 
     def slopes(self, at: Sequence[Any], wanted: Sequence[bool], run: Formula) -> list[Any]:
         """The wanted partials at `(y, *inputs)`, each evaluated by `run(partial, at)`."""
@@ -122,15 +112,8 @@ class Reduction(Op):
     def new_apply(self) -> Formula:
         return many(self, self.apply_carefully)
 
-    def float_slopes(self, at: Sequence[float], wanted: Sequence[bool]) -> list[float]:
-        return _only(wanted, self.float_gradient(*at))
-
     def slopes(self, at: Sequence[Any], wanted: Sequence[bool], run: Formula) -> list[Any]:
-        return _only(wanted, self.gradient(*at))
-
-
-def _only(wanted: Sequence[bool], slopes: Sequence[Any]) -> list[Any]:
-    return [slope if want else NO_GRADIENT for slope, want in zip(slopes, wanted)]
+        return [s if want else NO_GRADIENT for s, want in zip(self.gradient(*at), wanted)]
 
 
 def _no_slope(y: float, a: float, b: float = 0.0, c: float = 0.0) -> float:
@@ -202,6 +185,25 @@ def constant_first(op: Op, otherwise: Formula) -> Formula:
         except _OUT_OF_RANGE:
             pass
         return otherwise(a, b)
+
+    return apply
+
+
+def several(op: Op, otherwise: Formula) -> Formula:
+    forward, partials = op.float_forward, op.float_partials
+
+    def apply(*inputs: Any) -> Any:
+        kinds = set(map(type, inputs))
+        try:
+            if Value in kinds and kinds <= _SCALARS and len(inputs) == len(partials):
+                y = forward(*(data := numbers_of(inputs)))
+                pairs = zip(inputs, partials)
+                slopes = [NO_GRADIENT if type(x) is float else f(y, *data) for x, f in pairs]
+                if type(y) is float and _CONSTANTS.issuperset(map(type, slopes)):
+                    return node_of(op, y, inputs, slopes)
+        except _OUT_OF_RANGE:
+            pass
+        return otherwise(*inputs)
 
     return apply
 

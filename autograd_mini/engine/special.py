@@ -1,6 +1,7 @@
 """Forward functions that take more than a line. They use `math` alone, so the kernel can too."""
 
 import math
+from math import log
 
 
 def sigmoid(x: float) -> float:
@@ -30,7 +31,7 @@ def digamma(x: float) -> float:
     pairs = 2.0 / u + 2.0 / (u + 8.0) + 2.0 / (u + 14.0) + 2.0 / (u + 18.0) + 2.0 / (u + 20.0)
     w = 1.0 / (z * z)
     tail = 31 / 8064 + w * (-127 / 30720 + w * (511 / 67584 - w * (1414477 / 67092480)))
-    return math.log(z) + w * (1 / 24 + w * (-7 / 960 + w * tail)) - pairs * (x + 4.5) - reflection
+    return log(z) + w * (1 / 24 + w * (-7 / 960 + w * tail)) - pairs * (x + 4.5) - reflection
 
 
 # B(2k) / (2k)!, for the Euler-Maclaurin formula

@@ -58,18 +58,18 @@ def _of_logits(function: Callable[[list[Any]], list[Any]], xs: Any, axis: int) -
 
 
 def _log_shares(logits: list[Any]) -> list[Any]:
-    total = ops.logsumexp(*(logits := _shifted(logits)))
+    total = ops.logsumexp(*(logits := shifted(logits)))
     return [logit - total for logit in logits]
 
 
 def _shares(logits: list[Any]) -> list[Any]:
     is_safe = observer.get() is None and abs(max(numbers_of(logits))) < 30
-    odds = list(map(ops.exp, logits if is_safe else _shifted(logits)))
+    odds = list(map(ops.exp, logits if is_safe else shifted(logits)))
     total = ops.sum(*odds)
     return [part / total for part in odds]
 
 
-def _shifted(logits: list[Any]) -> list[Any]:
+def shifted(logits: list[Any]) -> list[Any]:
     """The logits less the largest: the probabilities are the same, and exp cannot overflow."""
     top = ops.shift(*logits)
     return [logit - top for logit in logits]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.arrays.reading import is_pandas
+from ..engine.foreign import explain
 from ..engine.reals import REAL, show
 
 NUMBER_THE_CLASSES = "names, Y = np.unique(Y, return_inverse=True)"
@@ -56,13 +57,13 @@ def check_columns(data: Any, known: list[Any] | None, name: str) -> None:
         )
 
 
-def check_pairing(X: Any, Y: Any) -> None:
+def check_pairing(X: Any, Y: Any, x: str = "X", y: str = "Y") -> None:
     """Rows pair up by position. With one index in two orders, pandas would pair them otherwise."""
     are_labelled = is_pandas(X) and is_pandas(Y) and len(X) == len(Y)
     if are_labelled and not X.index.equals(Y.index) and X.index.isin(Y.index).all():
         raise ValueError(
-            "X and Y have the same index in different orders: write Y.loc[X.index] to pair "
-            "the rows by label, or Y.to_numpy() to pair them by position"
+            f"{x} and {y} have the same index in different orders: write {y}.loc[{x}.index] to "
+            f"pair the rows by label, or {y}.to_numpy() to pair them by position"
         )
 
 
@@ -100,6 +101,7 @@ def naming_row(row: int) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        explain(error)
         if type(error) in (ValueError, TypeError, IndexError):
             error.args = (f"row {row}: {error}",)
         raise

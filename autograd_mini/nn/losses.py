@@ -11,7 +11,8 @@ from ..engine.derivatives.gradients import times
 from ..engine.observer import observer
 from ..engine.operators import is_truth
 from ..engine.slots import numbers_of
-from .data import NUMBER_THE_CLASSES
+from ..engine.vectors import shifted
+from .data import NUMBER_THE_CLASSES, check_pairing
 
 
 def mse_loss(outputs: Any, target: Any) -> Any:
@@ -27,16 +28,17 @@ def binary_cross_entropy_with_logits(logits: Any, target: Any) -> Any:
         raise ValueError(f"target must lie between 0 and 1, not {numbers_of(targets)}")
     # That is softplus(z) − t·z, and the same for −z and 1 − t. With the smaller t, nothing cancels.
     sides = [_mirrored(t, z) for z, t in pairs]
-    weights, zs = _weighty(sides)
-    total = ops.sum(*[ops.softplus(z) for _, z in sides])
-    is_infinite = observer.get() is None and numbers_of([total]) == [math.inf]
-    return (total - ops.dot(*weights, *zs) if weights and not is_infinite else total) / len(pairs)
+    softs = [ops.softplus(z) for _, z in sides]
+    is_infinite = observer.get() is None and math.inf in numbers_of(softs)
+    weights, zs = _weighty([] if is_infinite else sides)
+    return ops.dot(*[1.0] * len(softs), *weights, *softs, *zs) / len(pairs)
 
 
 def _mirrored(t: Any, z: Any) -> tuple[Any, Any]:
+    """−t and z, or else t − 1 and −z."""
     if type(t) is float:
-        return (1 - t, -z) if t > 0.5 else (t, z)
-    return ops.where(t > 0.5, 1 - t, t), z * (1 - 2 * (t > 0.5))
+        return (t - 1, -z) if t > 0.5 else (-t, z)
+    return ops.where(t > 0.5, t - 1, -t), z * (1 - 2 * (t > 0.5))
 
 
 def cross_entropy(logits: Any, target: Any) -> Any:
@@ -45,6 +47,7 @@ def cross_entropy(logits: Any, target: Any) -> Any:
     >>> ag.nn.cross_entropy(ag.array([800, 0]), 1).data
     800.0
     """
+    check_pairing(logits, target, "logits", "target")
     s = vector(logits, "logits")
     if len(s) < 2:
         raise ValueError("logits needs one entry per class; for one logit, use the binary loss")
@@ -57,6 +60,7 @@ def cross_entropy(logits: Any, target: Any) -> Any:
         total, size = numbers_of([loss, normaliser])
         if 1e-4 * max(abs(size), 1) < total < math.inf:
             return loss
+        s = s if type(mass) is float else shifted(s)  # or the target's slopes would cancel too
     # Those two terms all but cancel if the logits are huge, or the answer is sure. Measuring each
     # logit from the target's makes the second term 0, and leaves p as it was.
     weights, chosen = _weighty(zip(t, s))
@@ -67,7 +71,7 @@ def cross_entropy(logits: Any, target: Any) -> Any:
 
 def _mass(t: list[Any]) -> Any:
     """Σ t. It is 1, but a target that is differentiated, or has been rounded, needs the factor."""
-    if all(map(is_truth, t)):
+    if type(t[0]) is not float and all(map(is_truth, t)):
         return 1.0
     mass, tracer = ops.sum(*t), observer.get()
     is_data = type(mass) is float or (tracer is not None and all(map(tracer.is_data, t)))
@@ -102,6 +106,7 @@ def paired(outputs: Any, target: Any) -> list[tuple[Any, Any]]:
     lines = line_of(outputs), line_of(target)
     if lines[0] and lines[1] and len(lines[0]) == len(lines[1]):
         return list(zip(lines[0], lines[1]))
+    check_pairing(outputs, target, "outputs", "target")
     zs, ts = objects(outputs, "outputs"), objects(target, "target")
     if zs.squeeze().shape != ts.squeeze().shape or zs.size == 0:
         hint = "; np.eye(n)[Y] makes class indices one-hot" if ts.size == 1 else ""

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..engine import ops
-from ..engine.graph import describe, numbers_of
+from ..engine.graph import describe
+from ..engine.slots import numbers_of
 from ..engine.value import Value
 from .idioms import identity
 from .neurons import SQUASHING, Neuron

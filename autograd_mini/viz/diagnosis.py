@@ -7,8 +7,9 @@ from html import escape
 from typing import Any
 
 from ..engine import ops
-from ..engine.graph import adjoints, describe, is_stale, numbers_of, topological_order
+from ..engine.graph import adjoints, describe, is_stale, topological_order
 from ..engine.reals import NO_GRADIENT, Printable
+from ..engine.slots import numbers_of
 from ..engine.value import Value
 from . import ailments
 from .ailments import call_of, name_of, names_of

@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection
 from itertools import pairwise
 
-from ..engine.graph import data_of, is_stale
+from ..engine.graph import is_stale
 from ..engine.reals import NO_GRADIENT
+from ..engine.slots import data_of
 from ..engine.value import Value
 from .boxes import Box, Edge
 from .canvas import (

@@ -149,7 +149,7 @@ def test_arithmetic_is_ieee_as_in_numpy(op, twin):
             [math.log(4), math.log(4 / 3)],
         ),
         (
-            lambda *t: ag.nn.cross_entropy([3, 3], t),
+            lambda *t: ag.nn.cross_entropy([1e16, 1e16], t),
             [0.5, 0.5],
             math.log(2),
             [math.log(2)] * 2,

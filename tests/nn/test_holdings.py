@@ -290,3 +290,29 @@ def test_work_does_not_grow_with_what_is_kept(monkeypatch):
 def test_an_absurd_size_is_refused(call):
     with pytest.raises(ValueError, match="limit is 5,000,000"):
         call()
+
+
+def test_a_fixed_array_of_another_shape_does_not_load():
+    model = Line(mask=np.ones(2))
+    with pytest.raises(ValueError, match=r"\(3,\), not \(2,\)"):
+        model.load_state_dict(model.state_dict() | {"w": [9, 9], "mask": np.ones(3)})
+    assert model.w.data.tolist() == [0.5, -0.5]
+
+
+def test_a_copied_models_weights_are_locked_at_once():
+    twin = copy.deepcopy(Line())
+    with pytest.raises(TypeError, match=r"w\.data -= step"):
+        twin.w[0] -= 1
+    with pytest.raises(ValueError, match=r"w\.data -= step"):
+        np.put(twin.w, 0, 1)
+
+
+def test_what_forward_makes_and_reads_again_is_stored():
+    class Remembering(Line):
+        def forward(self, x):
+            self.mean = (self.mean + x) / 2 if hasattr(self, "mean") else x
+            return super().forward(x - self.mean)
+
+    model = Remembering()
+    model.predict(X)
+    assert model.state_dict()["mean"].tolist() == [0.75, 1.25]

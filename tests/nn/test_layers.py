@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logsumexp
 
 import autograd_mini as ag
 from autograd_mini import Value, nn
@@ -133,6 +134,9 @@ def test_weights_are_seeded_and_scaled_by_fan_in():
         (lambda: nn.MLP([2, 1]).predict([[1, 2], [1, np.nan]]), "row 1"),
         (lambda: nn.mse_loss(ag.array([1, 2]), 1), "width 1.*width 2"),
         (lambda: nn.binary_cross_entropy_with_logits(Value(0), -1), "between 0 and 1"),
+        (lambda: nn.binary_cross_entropy_with_logits(Value(0), 2), "between 0 and 1"),
+        (lambda: nn.mse_loss(pd.Series([1, 2]), pd.Series([1, 2])[::-1]), "target.loc"),
+        (lambda: nn.Sequential(nn.Linear(1, 2), logsumexp).predict([1]), r"ag\.logsumexp"),
         (lambda: nn.cross_entropy([1, 2], "cat"), r"np\.unique"),
     ],
 )

@@ -101,6 +101,10 @@ def _run_numpys(function: Any, args: Any, options: dict[str, Any]) -> Any:
     """NumPy's own code, which is mostly slicing and ufuncs, with its results kept Arrays."""
     try:
         outputs = np.empty(0).__array_function__(function, (np.ndarray,), args, options)
+    except ValueError as error:
+        if "read-only" in str(error):  # a Module has locked it
+            error.add_note("To change weights, write w[index] = numbers or w.data -= step")
+        raise
     except (TypeError, AttributeError, NotImplementedError) as error:
         if any(map(callable, args)) or str(error).startswith(_name(function)):
             raise  # it may come from the user's function, or is already ours

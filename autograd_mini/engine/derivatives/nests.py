@@ -109,12 +109,10 @@ def _named(nest: Any) -> dict[Any, Any]:
 
 def rebuild(layout: Layout, items: Sequence[Any]) -> Any:
     """The nest that `flatten` took apart, around other Values or floats."""
+    if isinstance(layout, Branch):
+        return layout.build(lambda block, span: rebuild(block, items[span]))
+    if layout.labels is None:
+        return result(items, layout.shape)
+    from ..arrays.frames import labelled  # it imports pandas
 
-    def make(block: Block, span: slice) -> Any:
-        if block.labels is None:
-            return result(items[span], block.shape)
-        from ..arrays.frames import labelled  # it imports pandas
-
-        return labelled(result(items[span], block.shape), block.labels)
-
-    return layout.build(make)
+    return labelled(result(items, layout.shape), layout.labels)

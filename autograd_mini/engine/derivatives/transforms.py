@@ -135,16 +135,15 @@ def _blocks(entries: Any, rows: Layout, columns: Layout) -> Any:
     """A matrix as the nest `rows`, in which each array is a nest `columns` of derivatives."""
     if isinstance(entries, list):
         entries = result(entries, (len(entries),))
+    if isinstance(rows, Block) and isinstance(columns, Block):
+        matrix = entries.reshape(rows.shape + columns.shape)
+        return matrix if matrix.ndim else matrix.item()
     matrix = entries.reshape(rows.size, columns.size)
-
-    def by_each(row: Block, down: slice) -> Any:
-        def block(column: Block, across: slice) -> Any:
-            part = matrix[down, across].reshape(row.shape + column.shape)
-            return part if part.ndim else part.item()
-
-        return columns.build(block)
-
-    return rows.build(by_each)
+    return rows.build(
+        lambda row, down: columns.build(
+            lambda column, across: _blocks(matrix[down, across], row, column)
+        )
+    )
 
 
 def _detached(nest: Any) -> Any:

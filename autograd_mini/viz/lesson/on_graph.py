@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ...engine.graph import backward_steps, is_stale, numbers_of, topological_order
+from ...engine.graph import backward_steps, is_stale, topological_order
+from ...engine.slots import numbers_of
 from ...engine.value import Value
 from ..boxes import boxes
 from ..drawing import draw
