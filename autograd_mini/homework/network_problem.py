@@ -37,6 +37,7 @@ class NetworkProblem:
         self.model = (original := Model(net, loss)).with_weights(original.weights())
         self.lr, self.names = lr, original.convention.names
         self.is_class = self.model.is_softmax or loss is cross_entropy
+        self._kinds = [[name_of(g) if g else "" for g in each.activations] for each in net.layers]
         self._activate = lru_cache(1024)(activate)
         self._loss_and_pull = lru_cache(1024)(self._by_the_engine)
 
@@ -132,10 +133,9 @@ class NetworkProblem:
 
     def _slope(self, n: int, net: Rough, output: Rough) -> Rough:
         slope = self._slope_at(n, net)
-        kinds = [name_of(g) if g else "" for g in self.model.net.layers[n].activations]
 
         def from_output(ys: Floats) -> Floats:
-            units = zip(kinds, ys.tolist(), slope.value)
+            units = zip(self._kinds[n], ys.tolist(), slope.value)
             return np.array([FROM_OUTPUT[g](y) if g in FROM_OUTPUT else s for g, y, s in units])
 
         return slope.either(output.each(from_output))

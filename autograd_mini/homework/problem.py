@@ -44,8 +44,8 @@ class Attempt:
 
     def making(self, *slips: Slip) -> "Attempt":
         """Another go at the same sheet, with these slips."""
-        other = copy.copy(self)
-        other.slips, other.expected = slips, {}
+        other = Attempt(self.digits, self.answers)
+        other.slips, other._forward_passes = slips, self._forward_passes
         return other
 
     def forward(self, work_out: Callable[[], _Result]) -> _Result:

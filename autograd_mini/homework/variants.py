@@ -84,11 +84,10 @@ class _Scripts:
             {slip: n for n, slip in enumerate(slips)},
             stacked(list(map(joined, scripts))),
         )
-        is_gradient = [
-            name in self.problem.gradients
-            for name, x in self.right.items()
-            for _ in range(x.value.size)
-        ]
+        is_gradient = np.repeat(
+            [name in self.problem.gradients for name in self.right],
+            [x.value.size for x in self.right.values()],
+        )
         counts = is_gradient | ~np.array([[pair.in_gradients] for pair in pairs])
         ones, others = ([place[slip] for slip in side] for side in list(zip(*pairs))[:2])
         return (every[ones] - every[others]).times(counts)

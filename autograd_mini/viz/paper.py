@@ -32,10 +32,12 @@ def _plain(item: Any) -> Any:
     """Shapes and formulas as lists and dicts, each dict with its class as "kind"."""
     if isinstance(item, str):
         return item if item.isprintable() else printable(item)
-    if isinstance(item, list | tuple):
+    if isinstance(item, float):
+        return item if math.isfinite(item) else None
+    if isinstance(item, (list, tuple)):
         return list(map(_plain, item))
     if isinstance(item, dict):
         return {key: _plain(each) for key, each in item.items()}
     if is_dataclass(item):
         return _plain(vars(item) | {"kind": type(item).__name__})
-    return None if isinstance(item, float) and not math.isfinite(item) else item
+    return item
