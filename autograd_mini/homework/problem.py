@@ -1,6 +1,5 @@
 """What a network's sheet and a function's have in common."""
 
-import copy
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 

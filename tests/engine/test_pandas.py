@@ -1,5 +1,6 @@
 """pandas code on Values gives what it gives on floats, labels and all."""
 
+import operator
 import re
 
 import numpy as np
@@ -12,6 +13,8 @@ X = pd.Series([1.0, 2, 4, 7], index=[3, 0, 2, 1])
 FRAME = pd.DataFrame({"a": [1.0, -2, 3, 5], "b": [0.5, 4, -1, 2]}, index=[0, 1, 2, 3])
 HOLED = pd.Series([1.0, np.nan, 3, 1], index=X.index)
 CODE = [
+    "iadd(X.copy(), w)", "iadd(X.copy(), w * FRAME.a)", "iadd(FRAME.copy(), w).b", "iadd(w * X, X)",
+    "iadd(X.copy(), w * np.ones(4))", "iadd(w * X, w).mean()",
     "w * X - (2 * X)[::-1]", "X * w - X[::-1]", "X[::-1] - w * X", "np.sum((w * X - X[::-1]) ** 2)",
     "(w * X + X[:2]).sum()", "(w * FRAME).sum()", "(w * FRAME).sum(axis=1)", "(FRAME / w).mean()",
     "(w * FRAME).std()", "(w * X).std()", "(w * X).var(ddof=0)", "np.std(w * X)", "np.mean(w * X)",
@@ -63,7 +66,7 @@ METHODS = (
 
 
 def run(code, w):
-    return eval(code, globals() | {"w": w})
+    return eval(code, globals() | {"w": w, "iadd": operator.iadd})
 
 
 def gaps_as_nan(result):

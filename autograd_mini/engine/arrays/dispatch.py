@@ -16,7 +16,7 @@ from .array import Array, array
 from .broadcasting import elementwise
 from .functions import ON_NUMBERS, OURS, refuse_nan
 from .mask import Mask
-from .reading import floats, is_pandas
+from .reading import floats, is_pandas, pandas_priority
 from .ufuncs import UFUNCS, are_bools, as_mask, keeps_bools, run_ufunc, unsupported
 
 # These treat a mask as 0s and 1s, so they can keep its nodes. Others get plain bools.
@@ -153,7 +153,7 @@ def join_numpy() -> None:
     protocols = {
         "__array_ufunc__": _array_ufunc,
         "__array_function__": _array_function,
-        "__pandas_priority__": 5000,  # so that `series * w` comes here too
+        "__pandas_priority__": property(pandas_priority),
     }
     # ndarray's own versions of these methods would compare or convert the Values themselves.
     names = "argmax", "argmin", "argpartition", "argsort", "dot", "nonzero", "searchsorted", "round"

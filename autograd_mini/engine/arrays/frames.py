@@ -14,13 +14,13 @@ from ..slots import numbers_of
 from ..value import Value
 from .array import Array, array
 from .mask import Mask
-from .reading import objects
+from .reading import objects, pandas_priority
 
 
 class _OfValues:
     """What both classes replace in pandas: arithmetic, and the reductions that need floats."""
 
-    __pandas_priority__ = 6000
+    __pandas_priority__ = property(pandas_priority)
 
     @property
     def _constructor(self) -> Any:

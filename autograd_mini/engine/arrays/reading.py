@@ -1,5 +1,6 @@
 """Turning whatever users pass into Values and floats."""
 
+import sys
 from collections.abc import Iterator, ValuesView
 from typing import Any
 
@@ -77,3 +78,8 @@ def floats(items: Any, name: str) -> Floats:
 def is_pandas(item: Any) -> bool:
     """Whether `item` is a Series or DataFrame, asked without importing pandas."""
     return hasattr(type(item), "iloc")
+
+
+def pandas_priority(self: Any) -> int:
+    """High, so that pandas leaves `series * w` to us. But its own `+=` could not take that."""
+    return 0 if str(sys._getframe(2).f_globals.get("__name__")).startswith("pandas") else 5000
