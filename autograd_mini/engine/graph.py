@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .reals import show
-from .slots import node_of, number_of, numbers_of, operands_of, slopes_of
+from .slots import node_of, number_of, operands_of, slopes_of
 from .value import NO_GRADIENT, Value, propagate, sort
 
 
@@ -90,9 +90,8 @@ def is_stale(node: Value) -> bool:
     """Whether an operand has been written since `node` was made from it."""
     if node.op is None:
         return False
-    operands = operands_of(node)
-    y, slopes = node.op.evaluate(numbers_of(operands), [type(x) is not float for x in operands])
-    then, now = (number_of(node), *slopes_of(node)), (y, *(slopes or ()))
+    again = node.op(*operands_of(node))
+    then, now = ((number_of(x), *slopes_of(x)) for x in (node, again))
     return then != now and any(a != b and (a == a or b == b) for a, b in zip(then, now))
 
 

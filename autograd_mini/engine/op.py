@@ -54,13 +54,11 @@ class Op:
             if not all(isinstance(x, (Value, REAL)) for x in inputs):
                 return Op.on_arrays(self, inputs)
             inputs = tuple([x if isinstance(x, Value) else float(x) for x in inputs])
-        y, slopes = self.evaluate(numbers_of(inputs), [type(x) is not float for x in inputs])
-        return y if slopes is None else node_of(self, y, inputs, slopes)
-
-    def evaluate(self, data: list[float], wanted: list[bool]) -> tuple[float, list[float] | None]:
-        """The result at `data`, and the slopes if any are wanted."""
+        data, wanted = numbers_of(inputs), [type(x) is not float for x in inputs]
         y = ieee(self.forward, data)
-        return y, self.slopes((y, *data), wanted, ieee) if True in wanted else None
+        if True not in wanted:
+            return y
+        return node_of(self, y, inputs, self.slopes((y, *data), wanted, ieee))
 
     def slopes(self, at: Sequence[Any], wanted: Sequence[bool], run: Formula) -> list[Any]:
         """The wanted partials at `(y, *inputs)`, each evaluated by `run(partial, at)`."""
