@@ -13,6 +13,7 @@ X = pd.Series([1.0, 2, 4, 7], index=[3, 0, 2, 1])
 FRAME = pd.DataFrame({"a": [1.0, -2, 3, 5], "b": [0.5, 4, -1, 2]}, index=[0, 1, 2, 3])
 HOLED = pd.Series([1.0, np.nan, 3, 1], index=X.index)
 CODE = [
+    "HOLED.mul(w).sum()", "(HOLED * (w * np.ones(4))).mean()", "np.add(HOLED, w).isna() * w",
     "iadd(X.copy(), w)", "iadd(X.copy(), w * FRAME.a)", "iadd(FRAME.copy(), w).b", "iadd(w * X, X)",
     "iadd(X.copy(), w * np.ones(4))", "iadd(w * X, w).mean()",
     "w * X - (2 * X)[::-1]", "X * w - X[::-1]", "X[::-1] - w * X", "np.sum((w * X - X[::-1]) ** 2)",

@@ -163,7 +163,12 @@ def join_numpy() -> None:
     of_values = {name: partialmethod(f) for name, f in UFUNCS.items() if name.startswith(starts)}
     of_values |= {f"__{name}__": partialmethod(UFUNCS[name]) for name in ("floor", "ceil")}
     for kind, members in [
-        (Array, protocols | of_arrays | {"sort": _sort, "partition": _partition}),
+        (
+            Array,
+            protocols
+            | of_arrays
+            | {"__array_priority__": 5000, "sort": _sort, "partition": _partition},
+        ),
         (Value, protocols | of_values),
         (Mask, protocols),
     ]:

@@ -82,4 +82,4 @@ def is_pandas(item: Any) -> bool:
 
 def pandas_priority(self: Any) -> int:
     """High, so that pandas leaves `series * w` to us. But its own `+=` could not take that."""
-    return 0 if str(sys._getframe(2).f_globals.get("__name__")).startswith("pandas") else 5000
+    return 0 if "inplace" in sys._getframe(2).f_code.co_name else 5000
