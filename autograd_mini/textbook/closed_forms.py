@@ -12,11 +12,18 @@ import numpy as np
 
 from .notation import LayerNames, Terms
 
+Function = Callable[..., Any]  # on floats or on symbols
 Let = Callable[[str, Any], Any]
 
 
 def squared_error(
-    layers: list[LayerNames], weights: Any, z_i: Any, t_k: Any, g: Any, g_prime: Any, let: Let
+    layers: list[LayerNames],
+    weights: dict[str, Any],
+    z_i: Any,
+    t_k: Any,
+    g: Function,
+    g_prime: Function,
+    let: Let,
 ) -> None:
     """`g(n, x)` and `g_prime(n, x)` apply the activations of layer n, and their derivatives."""
     x, z = [], [z_i]
@@ -37,7 +44,13 @@ def squared_error(
 
 
 def sigmoid_softmax(
-    layers: list[LayerNames], weights: Any, x: Any, t: Any, sigma: Any, softmax: Any, let: Let
+    layers: list[LayerNames],
+    weights: dict[str, Any],
+    x: Any,
+    t: Any,
+    sigma: Function,
+    softmax: Function,
+    let: Let,
 ) -> None:
     """`sigma` and `softmax` act on vectors."""
     *hidden, top = layers
@@ -69,7 +82,7 @@ def _log_softmax(logits: Any) -> Any:
     return shifted - np.logaddexp.reduce(shifted)
 
 
-_ACTIVATIONS: dict[str, tuple[Any, Any]] = {  # g and g′
+_ACTIVATIONS: dict[str, tuple[Function, Function]] = {  # g and g′
     "identity": (lambda x: x, lambda x: 1.0),
     "sigmoid": (_sigma, lambda x: _sigma(x) * (1 - _sigma(x))),
     "tanh": (np.tanh, lambda x: 1 - np.tanh(x) ** 2),
@@ -83,38 +96,43 @@ _ACTIVATIONS: dict[str, tuple[Any, Any]] = {  # g and g′
 }
 
 
-def _with_derivatives(layers: list[Any], derivative: Any, leaf: Any) -> list[list[Any]]:
+def _by_activation(derivative: Any, candidates: list[Function]) -> Mapping[Any, Any]:
+    """`derivative` as a dict from g to g′. A lone function needs just one candidate for its g."""
+    if derivative is None or isinstance(derivative, Mapping):
+        return derivative or {}
+    if len(candidates) != 1:
+        raise ValueError(
+            f"derivative is one function, but {len(candidates)} activations might be meant: "
+            "pass derivative={g: g_prime, ...}"
+        )
+    return {candidates[0]: derivative}
+
+
+def _with_derivatives(net: Any, derivative: Any) -> list[list[tuple[Function, Function]]]:
     """g and g′ for each unit. Whatever `derivative` holds is used, or else it is an error."""
-    gs = list(dict.fromkeys(g for layer in layers for g in layer.activations))
-    names: dict[Any, Any] = {
-        g: "identity" if g is None else getattr(g, "builtin", 0) and g.name for g in gs
-    }
-    pairs = {g: _ACTIVATIONS[names[g]] for g in gs if names[g] in _ACTIVATIONS}
-    given = derivative if isinstance(derivative, Mapping) else {}
-    if derivative is not None and derivative is not given:  # for the unknown g, or else for any
-        given = dict.fromkeys([g for g in gs if g not in pairs] or filter(None, gs), derivative)
-        if len(given) != 1:
-            raise ValueError(
-                f"derivative is one function, but {len(given)} activations might be meant: "
-                "pass derivative={g: g_prime, ...}"
-            )
-    for g, g_prime in given.items():
-        if g not in gs or g is None or not callable(g_prime):
+    gs = list(dict.fromkeys(g for layer in net.layers for g in layer.activations if g is not None))
+    known = [g for g in gs if getattr(g, "builtin", False) and g.name in _ACTIVATIONS]
+    unknown = [g for g in gs if g not in known]
+    pairs = {None: _ACTIVATIONS["identity"]} | {g: _ACTIVATIONS[g.name] for g in known}
+    leaf = type(net.parameters()[0])  # a user's g may work on Values alone
+
+    def on_floats(g: Function) -> Function:
+        return lambda x: _numbers(g(leaf(x))).item()
+
+    for g, g_prime in _by_activation(derivative, unknown or known).items():
+        if g not in gs or not callable(g_prime):
             raise ValueError(
                 f"derivative must give a function g′ for an activation g of this network, not "
                 f"{g_prime!r} for {g!r}"
             )
-        pairs[g] = (
-            (lambda x, g=g: getattr(y := g(leaf(x)), "data", y)),
-            g_prime,
-        )  # g may need Values
-    for g in gs:
+        pairs[g] = on_floats(g), g_prime
+    for g in unknown:
         if g not in pairs:
             raise ValueError(
                 f"the closed form has no g′ for {getattr(g, '__name__', g)}: pass derivative="
                 "g_prime, a function of the net input, or derivative={g: g_prime, ...} for several"
             )
-    return [[pairs[g] for g in layer.activations] for layer in layers]
+    return [[pairs[g] for g in layer.activations] for layer in net.layers]
 
 
 def _numbers(items: Any) -> Any:
@@ -145,7 +163,7 @@ def closed_form(net: Any, x: Any, t: Any, derivative: Any = None) -> Terms:
     terms = Terms({layers[0].input: x, "t": t})
 
     if net.source_first:
-        gs = _with_derivatives(net.layers, derivative, leaf=type(net.parameters()[0]))
+        gs = _with_derivatives(net, derivative)
 
         def g(n: int, x: Any, order: int = 0) -> Any:
             return np.array([pair[order](x_j) for pair, x_j in zip(gs[n], x.tolist())], float)

@@ -39,10 +39,20 @@ class TextbookNetwork(MLP):
         """
 
         def slopes(loss: Value, nodes: list[Value]) -> list[float]:
-            found = adjoints(loss)
-            return [found.get(node, 0.0) for node in nodes]
+            self.require_textbook_loss(x, t, loss)
+            grads = adjoints(loss)
+            return [grads.get(node, 0.0) for node in nodes]
 
-        return Terms({k: floats(v, k)[()] for k, v in self.read_graph(x, t, slopes).items()})
+        graph = self.read_graph(x, t, slopes)
+        return Terms({name: floats(nodes, name)[()] for name, nodes in graph.items()})
+
+    def require_textbook_loss(self, x: Any, t: Any, textbook: Value) -> None:
+        """The textbook's terms are not those of a subclass that trains on something else."""
+        if not np.array_equal(floats(self.loss(x, t), "the loss"), textbook.data, equal_nan=True):
+            raise ValueError(
+                f"{self} has a loss() or forward() that is not the textbook's: use ag.gradcheck or "
+                "ag.walkthrough on its loss, or pass loss= where that is taken"
+            )
 
     def read_graph(self, x: Any, t: Any, slopes: Callable[[Value, list[Value]], Any]) -> Terms:
         """The terms, with the derivatives that `slopes(loss, nodes)` gives."""
@@ -50,7 +60,7 @@ class TextbookNetwork(MLP):
         units = list(self.units(x))
         loss = self._loss(pack(units[-1][1]), t)
         terms = Terms({self.notation[0].input: x, "t": self.target(t), objective: sign * loss})
-        wanted = []
+        wanted = []  # each term's name, its sign, and the nodes whose gradients it holds
         for names, (nets, outputs) in zip(self.notation, units):
             terms[names.net] = pack(nets)
             terms[names.output] = vectors.softmax(nets) if names.output == "p" else pack(outputs)
@@ -58,9 +68,9 @@ class TextbookNetwork(MLP):
             wanted.append((names.d_weight, sign, getattr(self, names.weight)))
             if (bias := getattr(self, names.bias)) is not None:
                 wanted.append((names.d_bias, sign, bias))
-        found = iter(slopes(loss, [node for *_, nodes in wanted for node in nodes.flat]))
+        grads = iter(slopes(loss, [node for *_, nodes in wanted for node in nodes.flat]))
         for name, factor, nodes in wanted:
-            terms[name] = pack([factor * next(found) for _ in range(nodes.size)], nodes.shape)
+            terms[name] = pack([factor * next(grads) for _ in range(nodes.size)], nodes.shape)
         return terms
 
     def target(self, t: Any) -> list[Any]:
@@ -76,23 +86,25 @@ class TextbookNetwork(MLP):
         return [weight, *(name + "[{0}]" for name in (names.bias, names.net, names.output))]
 
     def _named_weights(self) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        for names, layer in zip(self.notation, self.layers) if "layers" in vars(self) else ():
-            found[names.weight] = layer.weight.T if self.source_first else layer.weight
-            found[names.bias] = layer.bias
-        return found
+        if "layers" not in vars(self):  # while it is being made or unpickled
+            return {}
+        named: dict[str, Any] = {}
+        for names, layer in zip(self.notation, self.layers):
+            named[names.weight] = layer.weight.T if self.source_first else layer.weight
+            named[names.bias] = layer.bias
+        return named
 
     def __getattr__(self, name: str) -> Any:
         named = self._named_weights()
         return named[name] if name in named else super().__getattr__(name)  # type: ignore[misc]
 
-    def __setattr__(self, name: str, item: Any) -> None:
+    def __setattr__(self, name: str, value: Any) -> None:
         if name not in (named := self._named_weights()):
-            super().__setattr__(name, item)
+            super().__setattr__(name, value)
         elif named[name] is None:
             raise AttributeError(f"this network has no {name}: it was made with bias=False")
         else:
-            named[name].data = item
+            named[name].data = value
 
 
 class SquaredErrorNetwork(TextbookNetwork):

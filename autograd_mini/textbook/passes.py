@@ -13,7 +13,7 @@ from ..engine.derivatives.forward import push_forward
 from ..engine.graph import adjoints
 from ..engine.reals import Floats, show, to_float
 from ..engine.value import Value
-from ..nn.layers import MLP
+from ..nn.layers import MLP, Activation, Linear
 from ..nn.losses import cross_entropy, distribution
 from .conventions import (
     Convention,
@@ -70,13 +70,7 @@ class Model:
         )  # fmt: skip
 
     def weights(self) -> Weights:
-        return [
-            (
-                floats(layer.weight, "weight"),
-                None if layer.bias is None else floats(layer.bias, "bias"),
-            )
-            for layer in self.net.layers
-        ]
+        return [(floats(layer.weight, "weight"), _bias_of(layer)) for layer in self.net.layers]
 
     def with_weights(self, weights: Weights) -> "Model":
         """The same model on a copy of the network, with each layer's weight and bias replaced."""
@@ -120,35 +114,42 @@ class Model:
         return self._numbers(self.units(x))
 
     def _numbers(self, units: list[tuple[list[Value], list[Value]]]) -> list[tuple[Floats, Floats]]:
-        found = [(floats(nets, "nets"), floats(outputs, "outputs")) for nets, outputs in units]
+        numbers = [(floats(nets, "nets"), floats(outputs, "outputs")) for nets, outputs in units]
         if self.is_softmax:
-            found[-1] = found[-1][0], vectors.softmax(found[-1][0])
-        return found
+            logits, _ = numbers[-1]
+            numbers[-1] = logits, vectors.softmax(logits)
+        return numbers
 
     def run(self, x: Any, t: Any) -> Pass:
         """Both passes. It writes no `grad`."""
         units, signs = self.units(x), self.convention
         loss = self.loss_of(pack(units[-1][1]), t)
+        if self.loss is None and isinstance(self.net, TextbookNetwork):
+            self.net.require_textbook_loss(x, t, loss)
         grads = adjoints(loss)
 
         def read(nodes: Any, sign: int) -> Floats:
             return sign * np.reshape([grads.get(x, 0.0) for x in np.ravel(nodes)], np.shape(nodes))
 
         layers, below = [], floats(vector(x, "x"), "x")
-        each = zip(self.net.layers, self.weights(), units, self._numbers(units))
-        for layer, weights, (nets, outputs), numbers in each:
-            found = LayerPass(
-                below,
-                *weights,
-                *numbers,
-                np.array([activate(g, x.data)[1] for g, x in zip(layer.activations, nets)]),
-                read(pack(outputs), signs.error_sign),
-                read(pack(nets), signs.error_sign),
-                read(layer.weight, signs.objective_sign),
-                None if layer.bias is None else read(layer.bias, signs.objective_sign),
+        each = zip(self.net.layers, units, self._numbers(units))
+        for layer, (nets, outputs), (net, output) in each:
+            slopes = [activate(g, x_j.data)[1] for g, x_j in zip(layer.activations, nets)]
+            layers.append(
+                LayerPass(
+                    input=below,
+                    weight=floats(layer.weight, "weight"),
+                    bias=_bias_of(layer),
+                    net=net,
+                    output=output,
+                    slope=np.array(slopes),
+                    pull=read(pack(outputs), signs.error_sign),
+                    error=read(pack(nets), signs.error_sign),
+                    d_weight=read(layer.weight, signs.objective_sign),
+                    d_bias=None if layer.bias is None else read(layer.bias, signs.objective_sign),
+                )
             )
-            layers.append(found)
-            below = found.output
+            below = output
         is_class = self.is_softmax or self.loss is cross_entropy
         target = distribution(t, len(below)) if is_class else np.ravel(t)
         return Pass(floats(target, "t"), signs.objective_sign * loss.data, layers)
@@ -156,14 +157,16 @@ class Model:
     def stepped(self, before: Pass, lr: float) -> Weights:
         """Each layer's weight and bias after one step of gradient descent on the loss."""
         rate = self.convention.objective_sign * lr
-        return [
-            (
-                layer.weight - rate * layer.d_weight,
-                None if layer.bias is None or layer.d_bias is None
-                else layer.bias - rate * layer.d_bias,
-            )
-            for layer in before.layers
-        ]  # fmt: skip
+        moved: Weights = []
+        for layer in before.layers:
+            bias, d_bias = layer.bias, layer.d_bias
+            new_bias = None if bias is None or d_bias is None else bias - rate * d_bias
+            moved.append((layer.weight - rate * layer.d_weight, new_bias))
+        return moved
+
+
+def _bias_of(layer: Linear) -> Floats | None:
+    return None if layer.bias is None else floats(layer.bias, "bias")
 
 
 def _write(net: MLP, weights: Weights) -> None:
@@ -173,17 +176,19 @@ def _write(net: MLP, weights: Weights) -> None:
             layer.bias.data = bias
 
 
-def activate(g: Callable[[Any], Any] | None, x: float) -> tuple[float, float]:
+def activate(g: Activation, x: float) -> tuple[float, float]:
     """g(x) and g′(x), by the engine."""
     if g is None:
         return x, 1.0
     leaf = Value(x)
     if not isinstance(y := scalar(g(leaf), "a unit's output"), Value):
         return y, 0.0
-    return y.data, push_forward([y], [leaf], [1.0])[0]
+    return y.data, y.slopes[0] if y.op is g else push_forward([y], [leaf], [1.0])[0]
 
 
 def learning_rate(lr: Any) -> float | None:
-    if lr is not None and not 0 < (lr := to_float(lr, "lr")) < np.inf:
-        raise ValueError(f"lr must be a positive number, or None for no update, not {lr}")
-    return None if lr is None else float(lr)
+    if lr is None:
+        return None
+    if not 0 < (rate := to_float(lr, "lr")) < np.inf:
+        raise ValueError(f"lr must be a positive number, or None for no update, not {rate}")
+    return rate

@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..engine import ops
-from ..engine.arrays import array, objects
+from ..engine.arrays import Array, array, objects
 from ..engine.derivatives.gradients import gradients
 from ..engine.extras import require
 from ..engine.op import Op, primitive
@@ -97,68 +99,73 @@ def prove(net: TextbookNetwork) -> Proof:
             f"{net} is too large to prove: the limits are {MAX_WEIGHTS} weights, and {MAX_WIDTH} "
             "units in a layer. Prove a narrower one, and use ag.verify on this one"
         )
-    sympy = require("sympy", "symbolic")
-    twin, layers = _twin(net), net.notation
-
-    def symbols(name: str, shape: tuple[int, ...]) -> Any:
-        names = [name + (str(list(i)).replace(" ", "") if i else "") for i in np.ndindex(shape)]
-        return np.array([sympy.Symbol(name) for name in names]).reshape(shape)
-
-    # The engine's side. Net inputs and error terms become symbols once they are proved, which
-    # keeps every formula one layer long.
     x, t = array(np.ones(net.sizes[0])), array(np.ones(net.sizes[-1]) / net.sizes[-1])
-    engine = twin.read_graph(x, t, gradients)
-    x_symbols, t_symbols = symbols(layers[0].input, x.shape), symbols("t", t.shape)
-    given = dict(zip([*x, *t], [*x_symbols, *t_symbols]))
-    weights = {}
-    for layer in layers:
-        given |= dict(zip(engine[layer.net], symbols(layer.net, engine[layer.net].shape)))
-        for name in layer.weight, layer.bias:
-            if (group := getattr(twin, name)) is not None:
-                weights[name] = symbols(name, group.shape)
-                given |= dict(zip(group.flat, weights[name].flat))
+    net.terms(x, t)  # which refuses a subclass that is no longer the textbook's network
+    if net.source_first:
+        claim = "for any weights, inputs and targets, and any g in each unit"
+    else:
+        claim = "for any weights and inputs, and any target that sums to 1"
+    return Proof(claim, list(_identities(_twin(net), x, t)))
 
-    # The textbook's side, in which each term is written with the symbols of those before it.
-    sigma, formulas = sympy.Function("sigma"), {}
+
+def _symbols(name: str, shape: tuple[int, ...]) -> Any:
+    names = [name + (str(list(i)).replace(" ", "") if i else "") for i in np.ndindex(shape)]
+    return np.array([require("sympy", "symbolic").Symbol(name) for name in names]).reshape(shape)
+
+
+def _textbook_side(
+    net: TextbookNetwork, weights: dict[str, Any], x: Any, t: Any, sigma: Any
+) -> dict[str, Any]:
+    """Each term's formula, written with the symbols of the terms before it."""
+    sympy, formulas = require("sympy", "symbolic"), {}
 
     def let(name: str, formula: Any) -> Any:
         formulas[name] = np.array(formula)
-        return symbols(name, np.shape(formula))
+        return _symbols(name, np.shape(formula))
+
+    def g(n: int, x: Any, prime: str = "") -> Any:
+        units = zip(net.layers[n].activations, x)
+        return np.array([sympy.Function(f"g{prime}{str(g_j)[1:]}")(x_j) for g_j, x_j in units])
+
+    def softmax(logits: Any) -> Any:
+        odds = np.vectorize(sympy.exp)(logits)
+        return odds / odds.sum()
 
     if net.source_first:
-
-        def g(n: int, x: Any, prime: str = "") -> Any:
-            units = zip(twin.layers[n].activations, x)
-            return np.array([sympy.Function(f"g{prime}{str(g_j)[1:]}")(x_j) for g_j, x_j in units])
-
-        closed_forms.squared_error(
-            layers, weights, x_symbols, t_symbols, g, lambda n, x: g(n, x, "'"), let
-        )
-        claim, known = "for any weights, inputs and targets, and any g in each unit", {}
+        closed_forms.squared_error(net.notation, weights, x, t, g, partial(g, prime="'"), let)
     else:
-        exp = np.vectorize(sympy.exp)
-        closed_forms.sigmoid_softmax(
-            layers, weights, x_symbols, t_symbols, np.vectorize(sigma),
-            lambda s: exp(s) / exp(s).sum(), let,
-        )  # fmt: skip
-        claim = "for any weights and inputs, and any target that sums to 1"
-        known = {t_symbols[-1]: 1 - t_symbols[:-1].sum()}
+        closed_forms.sigmoid_softmax(net.notation, weights, x, t, np.vectorize(sigma), softmax, let)
+    return formulas
 
-    identities = []
-    for name, formula in formulas.items():
+
+def _identities(net: TextbookNetwork, x: Array, t: Array) -> Iterator[Identity]:
+    """Net inputs and error terms become symbols, which keeps every formula one layer long."""
+    layers, sigma = net.notation, require("sympy", "symbolic").Function("sigma")
+    engine = net.read_graph(x, t, gradients)
+    x_symbols, t_symbols = _symbols(layers[0].input, x.shape), _symbols("t", t.shape)
+    symbol_of = dict(zip([*x, *t], [*x_symbols, *t_symbols]))
+    weights = {}
+    for layer in layers:
+        symbol_of |= dict(zip(engine[layer.net], _symbols(layer.net, engine[layer.net].shape)))
+        for name in layer.weight, layer.bias:
+            if (group := getattr(net, name)) is not None:
+                weights[name] = _symbols(name, group.shape)
+                symbol_of |= dict(zip(group.flat, weights[name].flat))
+
+    known = {} if net.source_first else {t_symbols[-1]: 1 - t_symbols[:-1].sum()}
+    functions = {ops.sigmoid: sigma, ops.shift: lambda *xs: xs[0]}
+    for name, formulas in _textbook_side(net, weights, x_symbols, t_symbols, sigma).items():
         nodes = list(objects(engine[name], name).flat)
-        is_net = nodes[0] in given
-        own = set(nodes)
-        outside = {node: symbol for node, symbol in given.items() if node not in own}
-        found = expressions(nodes, outside, {ops.sigmoid: sigma, ops.shift: lambda *xs: xs[0]})
-        for symbol, closed, node in zip(symbols(name, formula.shape).flat, formula.flat, nodes):
-            ours, theirs = found[node].xreplace(known), closed.xreplace(known)
-            identities.append(Identity(symbol, closed, ours, _is_zero(ours - theirs, sigma)))
+        is_net, own = nodes[0] in symbol_of, set(nodes)
+        others = {node: symbol for node, symbol in symbol_of.items() if node not in own}
+        written = expressions(nodes, others, functions)
+        for symbol, formula, node in zip(_symbols(name, formulas.shape).flat, formulas.flat, nodes):
+            ours, theirs = written[node].xreplace(known), formula.xreplace(known)
+            yield Identity(symbol, formula, ours, _is_zero(ours - theirs, sigma))
             if any(name == layer.error for layer in layers):
-                given[node.operands[1]] = -symbol  # an error term is -1 times a gradient
+                symbol_of[node.operands[1]] = -symbol  # an error term is -1 times a gradient
             elif not is_net:
                 known[symbol] = theirs
-    return Proof(claim, identities)
 
 
 def _twin(net: TextbookNetwork) -> TextbookNetwork:
@@ -187,6 +194,7 @@ def _is_zero(difference: Any, sigma: Any) -> bool:
     unknowns = {a: sympy.Symbol(str(a)) for a in atoms}
     unknowns |= {a: sympy.Symbol(f"exp({x})") ** n for a, (n, x) in powers.items()}
     difference = difference.xreplace(unknowns)
-    return difference == 0 or not sympy.field(list(difference.free_symbols), sympy.QQ)[0](
-        difference
-    )
+    if difference == 0:
+        return True
+    ratios, *_ = sympy.field(list(difference.free_symbols), sympy.QQ)
+    return not ratios(difference)

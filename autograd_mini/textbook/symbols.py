@@ -7,6 +7,7 @@ from ..engine import ops
 from ..engine.arrays import scalar
 from ..engine.extras import require
 from ..engine.graph import topological_order
+from ..engine.op import Op
 from ..engine.value import Value
 
 MAX_OPS = 5_000
@@ -27,37 +28,40 @@ def to_sympy(value: Value) -> Any:
 
 
 def expressions(
-    roots: list[Value], given: Mapping[Value, Any], functions: Mapping[Any, Any]
+    roots: list[Value], given: Mapping[Value, Any], functions: Mapping[Op, Any]
 ) -> dict[Value, Any]:
     """The expression of each node. Those of `given` nodes and `functions` are not looked into."""
     sympy = require("sympy", "symbolic")
     order = [x for x in topological_order(*roots, given=given) if x not in given]
     _check_size(order)
-    found, known = dict(given), _counterparts(sympy)
+    written, known = dict(given), _counterparts(sympy)
     owners: dict[str, Value] = {}
 
     def number(x: float) -> Any:
         return sympy.Rational(x) if abs(x) < 1e15 and (x * 64).is_integer() else sympy.Float(x)
 
+    def function_of(op: Op) -> Any:
+        if op in functions:
+            return functions[op]
+        return known.get(op.name, op.forward) if op.builtin else sympy.Function(op.name)
+
     for node in order:
         if node.op is not None:
-            own = known.get(node.op.name) or node.op.forward if node.op.builtin else None
-            function = functions.get(node.op) or own or sympy.Function(node.op.name)
-            inputs = (number(x) if type(x) is float else found[x] for x in node.operands)
-            found[node] = function(*inputs)
+            inputs = (number(x) if type(x) is float else written[x] for x in node.operands)
+            written[node] = function_of(node.op)(*inputs)
         elif node.label is None:
-            found[node] = number(node.data)
+            written[node] = number(node.data)
         elif owners.setdefault(str(node.label), node) is node:
-            found[node] = sympy.Symbol(str(node.label))
+            written[node] = sympy.Symbol(str(node.label))
         else:
             raise ValueError(f"two leaves are labelled {node.label!r}: give each its own label")
-    return found
+    return written
 
 
 def _check_size(order: list[Value]) -> None:
     """SymPy writes a shared node out each time that it is used, and recurses over the result."""
-    size: dict[Any, int] = {}
-    depth: dict[Any, int] = {}
+    size: dict[Value, int] = {}
+    depth: dict[Value, int] = {}
     for node in order:
         inner = [x for x in node.operands if type(x) is not float and x in size]
         size[node] = 1 + sum(size[x] for x in inner)

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.reals import Printable
+from ..engine.reals import Floats, Printable
 from .closed_forms import closed_form
+from .networks import TextbookNetwork
 
 TOLERANCE = 1e-12
 _LONGEST_TABLE = 60
@@ -19,11 +20,11 @@ class Comparison(NamedTuple):
 
     name: str
     formula: str
-    closed: Any
-    engine: Any
+    closed: Floats
+    engine: Floats
 
     @property
-    def error(self) -> Any:
+    def error(self) -> Floats:
         return np.abs(self.engine - self.closed)
 
     @property
@@ -89,7 +90,7 @@ class Verification(Printable):
         return f"<table>{head}<tbody>{body}</tbody></table><p><b>{escape(verdict)}</b></p>"
 
 
-def verify(net: Any, x: Any, t: Any, derivative: Any = None) -> Verification:
+def verify(net: TextbookNetwork, x: Any, t: Any, derivative: Any = None) -> Verification:
     """Compare `net.terms(x, t)` with `closed_form`, which explains `derivative`.
 
     >>> ag.verify(ag.SquaredErrorNetwork([2, 3, 2], rng=0), x=[0.5, -1], t=[0, 1]).ok

@@ -169,3 +169,23 @@ def test_probabilities_of_huge_logits():
     net = ag.SigmoidSoftmaxNetwork([1, 2])
     net.V, net.a = 0, [1000, 1000 + np.log(3)]
     np.testing.assert_allclose(net.predict_proba([0]), [[0.25, 0.75]])
+
+
+def test_a_subclass_that_trains_on_something_else_is_not_passed_as_the_textbooks():
+    class Decayed(ag.SquaredErrorNetwork):
+        def loss(self, x, t):
+            return super().loss(x, t) + ag.sum(self.w_jk**2)
+
+    class Doubled(ag.SquaredErrorNetwork):
+        def forward(self, x):
+            return 2 * super().forward(x)
+
+    class Unchanged(ag.SquaredErrorNetwork):
+        def forward(self, x):
+            return super().forward(x)
+
+    for net in Decayed([1, 1], rng=0), Doubled([1, 1], rng=0):
+        for use in ag.verify, ag.draw_network, ag.worksheet, lambda net, x, t: ag.prove(net):
+            with pytest.raises(ValueError, match=r"forward\(\)"):
+                use(net, [1], [0])
+    assert ag.verify(Unchanged([1, 1], rng=0), [1], [0])
