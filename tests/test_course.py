@@ -36,6 +36,20 @@ def test_only_the_last_check_counts(capsys):
     assert not solved("1.4") and "Still to solve: 1.4" in capsys.readouterr().out
     with pytest.raises(ValueError, match="no exercise"):
         check("0.0", 1)
+    with pytest.raises(TypeError, match="in quotes"):
+        check(1.4, 2)
+
+
+def test_a_backward_pass_without_the_biases_is_not_right():
+    def backpropagate(W1, b1, W2, b2, x, t):
+        h = ag.sigmoid(W1 @ x + b1)
+        z = ag.sigmoid(W2 @ h + b2)
+        delta2 = (z - t) * z * (1 - z)
+        delta1 = W2.T @ delta2 * h * (1 - h)
+        return np.outer(delta1, x), delta1, np.outer(delta2, h), delta2
+
+    assert check("5.3", backpropagate)
+    assert not check("5.3", lambda *given: (*backpropagate(*given)[:3], None))
 
 
 def test_the_names():

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..engine.reals import Floats, Printable
 from ..homework.reading import read_array
-from .exercises import EXERCISES, Exercise, Slipped, Unanswered
+from .exercises import EXERCISES, Exercise
+from .trials import Slipped, Unanswered
 
 _THREE_FIGURES, _CLOSE = 0.0051, 0.05
 _solved: set[str] = set()
@@ -35,6 +36,8 @@ def check(exercise: str, answer: Any) -> Verdict:
     >>> check("1.1", 1.88)
     Not yet: look at the sign.
     """
+    if not isinstance(exercise, str):
+        raise TypeError(f'an exercise is named in quotes, as in check("1.1", x), not {exercise!r}')
     if exercise not in EXERCISES:
         raise ValueError(f"there is no exercise {exercise!r}: they are {', '.join(EXERCISES)}")
     verdict = Verdict(_judge(EXERCISES[exercise], answer))

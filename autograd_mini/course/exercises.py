@@ -11,8 +11,6 @@ from ..nn.losses import cross_entropy
 from ..textbook.networks import SigmoidSoftmaxNetwork, SquaredErrorNetwork
 from . import trials
 from .trials import Function, at, called_with, on_duals, on_nodes
-from .trials import Slipped as Slipped
-from .trials import Unanswered as Unanswered
 
 
 class Exercise(NamedTuple):

@@ -94,6 +94,8 @@ def marked(backpropagate: Function) -> float:
     weights = given["w_ij"].T, given["b_j"], given["w_jk"].T, given["b_k"]
     dW1, db1, dW2, db2 = answered(backpropagate(*weights, given["z_i"], given["t"]))
     script = {"dE_dw_ij": dW1.T, "dE_db_j": db1, "dE_dw_jk": dW2.T, "dE_db_k": db2}
+    for gradient in script.values():
+        answered(gradient)  # the marker would take None for a blank, which is no error
     if not (marks := sheet.mark(script)):
         slips = [line for line in marks.advice if line.startswith("Slip")]
         raise Slipped("\n".join(slips) or "The marker knows no slip that gives these numbers.")

@@ -11,16 +11,17 @@ import numpy as np
 from ..engine import ops
 from ..engine.arrays import floats, scalar, vector
 from ..engine.graph import adjoints, backward_steps, topological_order
-from ..engine.reals import ieee, to_float
+from ..engine.op import Op
+from ..engine.reals import ieee
 from ..engine.value import Value
-from ..viz.boxes import boxes
+from ..viz.boxes import boxes_of
 from ..viz.figure import name_of
 from ..viz.formula import Formula, Piece, label, plain, with_labels
 from ..viz.lesson.graph_scene import Diagram, GraphStep
-from ..viz.lesson.on_graph import bracketed, graph_steps, slope_symbol
+from ..viz.lesson.on_graph import graph_steps, slope_symbol
 from ..viz.lesson.working import added
 from ..viz.neurons import SQUASHING
-from ..viz.rules import definition
+from ..viz.rules import bracketed, definition
 from ..viz.words import Names, number
 from .problem import (
     FLAT,
@@ -66,7 +67,7 @@ class _Graph:
             )
         self.named = Names({"result" if "f" in parameters else "f": y}, self.order)
         self.name = self.named.invent(self.order) | {x: str(x.label) for x in self.inputs}
-        self.named.found = self.name
+        self.named.assigned = self.name
         self.place = {node: n for n, node in enumerate(self.order)}
         self.edges = defaultdict(list)  # into each node, in the order of the backward pass
         for node, position, *_ in backward_steps(y):
@@ -77,8 +78,8 @@ class _Graph:
 class FunctionProblem:
     def __init__(self, f: Callable[..., Any]) -> None:
         kinds = inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD
-        found = inspect.signature(f).parameters.values()
-        self.parameters = [p.name for p in found if p.kind in kinds and p.default is p.empty]
+        every = inspect.signature(f).parameters.values()
+        self.parameters = [p.name for p in every if p.kind in kinds and p.default is p.empty]
         if not self.parameters:
             raise TypeError("the function must name its inputs, as in lambda a, b: a * b + a")
         self.choices: list[Sequence[float]] = [_INPUTS] * len(self.parameters)
@@ -93,13 +94,11 @@ class FunctionProblem:
 
     def at(self, x: Any) -> Numbers:
         """The inputs, from a list in their order or from a dict."""
-        is_named = isinstance(x, Mapping) and set(x) == set(self.parameters)
-        numbers = [x[name] for name in self.parameters] if is_named else x
-        if isinstance(numbers, Mapping) or len(numbers := vector(numbers, "x")) != len(
-            self.parameters
-        ):
+        if hasattr(x, "keys") and set(x.keys()) == set(self.parameters):  # a Series, too
+            x = [x[name] for name in self.parameters]
+        if isinstance(x, Mapping) or len(numbers := vector(x, "x")) != len(self.parameters):
             raise ValueError(f"x must give a number for each of {', '.join(self.parameters)}")
-        return self.given([to_float(each, "x") for each in floats(numbers, "x")])
+        return self.given(floats(numbers, "x").tolist())
 
     def key(self, given: Numbers) -> Numbers:
         graph = self._graph(given)
@@ -117,9 +116,8 @@ class FunctionProblem:
         inner = self._graph(given).inner
         slopes = [node.slopes[0] for node in inner if node.op in SQUASHING]
         ties = sum(node.op in _CHOOSING and max(node.slopes) == 0.5 for node in inner)
-        return (
-            awkwardness(list(answers.values()), 0.02, 200) + awkwardness(slopes, FLAT, 200) + ties
-        )
+        in_answers = awkwardness(list(answers.values()), 0.02, 200)
+        return in_answers + awkwardness(slopes, FLAT, 200) + ties
 
     @np.errstate(all="ignore")
     def work(self, given: Numbers, attempt: Attempt) -> dict[str, Rough]:
@@ -132,11 +130,9 @@ class FunctionProblem:
                 edge = edges[node, position]
                 local = attempt.rounded(attempt.step("local", edge.local, edge))
                 shares.append(attempt.rounded(attempt.step("share", grads[node] * local, edge)))
-            total = (
-                attempt.step("shares", stacked(shares), graph.place.get(x))
-                if shares
-                else stacked([])
-            )
+            total = stacked(shares)
+            if shares:  # an input may go unused
+                total = attempt.step("shares", total, graph.place[x])
             grads[x] = attempt.write(f"d_{graph.name[x]}", total.sum())
         return attempt.expected
 
@@ -149,7 +145,7 @@ class FunctionProblem:
     def layout(self, given: Numbers) -> Layout:
         graph = self._graph(given)
         y, steps = graph.order[-1], graph_steps(graph.order, graph.named)
-        diagram = Diagram(boxes(graph.order, graph.named, {}, {y}), steps, rows=0)
+        diagram = Diagram(boxes_of(graph.order, graph.named, {}, {y}), steps, rows=0)
         figure = [*diagram.wires(), *map(diagram.body, diagram.boxes)]
 
         def numbers(node: Value) -> list[str]:
@@ -194,7 +190,7 @@ def _value(op: Any, xs: tuple[float, ...]) -> float:
 
 
 @lru_cache(1024)
-def _slope(op: Any, position: int, xs: tuple[float, ...]) -> float:
+def _slope(op: Op, position: int, xs: tuple[float, ...]) -> float:
     slope: float = op(*map(Value, xs)).slopes[position]
     return slope
 
@@ -203,15 +199,14 @@ def _edge(node: Value, position: int, place: int, operands: Rough, result: Rough
     slope = partial(_slope, node.op, position)
     local = operands.through(slope)
     local.error *= 2  # a slope such as −a / b² takes a student more than one step
-    if rule := FROM_OUTPUT.get(name_of(node.op)):
+    if len(node.operands) == 1 and (rule := FROM_OUTPUT.get(name_of(node.op))):
         local = local.either(result.each(rule))
     elif (name := str(node.op)) in ("exp", "sqrt"):
         local = local.either(result if name == "exp" else result.each(lambda y: 0.5 / y))
 
     def slope_at_output() -> Rough:
-        return stacked([result, *(operands[i] for i in range(1, len(node.operands)))]).through(
-            slope
-        )
+        others = [operands[i] for i in range(1, len(node.operands))]
+        return stacked([result, *others]).through(slope)
 
     return Edge(place, position, local, slope_at_output)
 

@@ -103,12 +103,11 @@ class _Marker:
         for size in (1, 2)[: 2 if answered > 2 else 1]:
             if not self.is_wrong.any() or best.unexplained == 0:
                 break
-            found = min(
-                map(self.fit, combinations(slips, size)), key=lambda fit: fit[:2], default=best
-            )
-            is_telling = found.unexplained <= min(answered / 5, at_first - found.unexplained)
-            if is_telling and found.unexplained < best.unexplained:
-                best = found
+            fits = map(self.fit, combinations(slips, size))
+            fit = min(fits, key=lambda fit: (fit.unexplained, fit.residue), default=best)
+            is_telling = fit.unexplained <= min(answered / 5, at_first - fit.unexplained)
+            if is_telling and fit.unexplained < best.unexplained:
+                best = fit
         return best
 
 
@@ -116,9 +115,9 @@ def mark(problem: Problem, given: Numbers, script: Script, digits: int) -> Marks
     marker = _Marker(problem, given, script, max(digits, _UNROUNDED))
     # A slip too small to show in a pencil's digits still shows in a program's.
     is_unrounded = (abs(marker.written - marker.written.round(_UNROUNDED)) > 1e-12).any()
-    if not is_unrounded or (found := marker.explanation()).unexplained:
+    if not is_unrounded or (fit := marker.explanation()).unexplained:
         marker = _Marker(problem, given, script, digits)
-        found = marker.explanation()
+        fit = marker.explanation()
 
     kinds = {
         "unreadable": np.concatenate(list(script.unreadable.values()), None),
@@ -131,9 +130,10 @@ def mark(problem: Problem, given: Numbers, script: Script, digits: int) -> Marks
         name: np.reshape([next(in_order) for _ in x.flat], x.shape).astype(object)
         for name, x in script.numbers.items()
     }
-    slips = [slip.name for slip in found.slips]
+    slips = [slip.name for slip in fit.slips]
     for name in script.turned:
-        slips += ["transposed"] * (not found.unexplained or "wrong" not in verdicts[name])
+        if not fit.unexplained or "wrong" not in verdicts[name]:
+            slips.append("transposed")
         verdicts[name][...] = "wrong"
     slips = list(dict.fromkeys(slips))
 

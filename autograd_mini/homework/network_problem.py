@@ -14,7 +14,7 @@ from ..nn.layers import MLP
 from ..nn.losses import cross_entropy, mse_loss
 from ..textbook.passes import Loss, Model, Pass, Weights, activate
 from ..viz.figure import name_of
-from .network_page import network_layout, rules_by_name
+from .network_page import network_layout, rule_of
 from .problem import FLAT, FROM_OUTPUT, Attempt, Layout, Numbers, Slip, awkwardness
 from .rough import Rough
 from .slips import Layer, network_slips
@@ -33,11 +33,12 @@ class _Forward(NamedTuple):
 
 class NetworkProblem:
     def __init__(self, net: MLP, lr: float | None, loss: Loss | None) -> None:
-        _check_size(sizes := net.sizes, net)
-        self.model = (original := Model(net, loss)).with_weights(original.weights())
+        _check_size(net)
+        original, sizes = Model(net, loss), net.sizes
+        self.model = original.with_weights(original.weights())
         self.lr, self.names = lr, original.convention.names
         self.is_class = self.model.is_softmax or loss is cross_entropy
-        self._kinds = [[name_of(g) if g else "" for g in each.activations] for each in net.layers]
+        self._kinds = [list(map(name_of, layer.activations)) for layer in net.layers]
         self._activate = lru_cache(1024)(activate)
         self._loss_and_pull = lru_cache(1024)(self._by_the_engine)
 
@@ -67,25 +68,25 @@ class NetworkProblem:
         return weight.transposed() if isinstance(weight, Rough) else weight.T
 
     def given(self, drawn: Sequence[float]) -> Numbers:
-        numbers, found = iter(drawn), {}
+        numbers, given = iter(drawn), {}
         for name, shape in self.shapes.items():
             if name != "t":
-                found[name] = np.fromiter(numbers, float, math.prod(shape)).reshape(shape)
+                given[name] = np.fromiter(numbers, float, math.prod(shape)).reshape(shape)
         t = np.array(list(numbers), float)
-        found["t"] = np.eye(*self.shapes["t"])[round(t[0])] if self.is_class else t
-        return {name: found[name] for name in self.shapes}
+        given["t"] = np.eye(*self.shapes["t"])[round(t[0])] if self.is_class else t
+        return {name: given[name] for name in self.shapes}
 
     def as_it_stands(self, x: Any, t: Any) -> Numbers:
         done = self.model.run(x, t)
-        found = {self.names[0].input: done.layers[0].input, "t": done.t}
-        return found | self._named(self.model.weights(), "")
+        observation = {self.names[0].input: done.layers[0].input, "t": done.t}
+        return observation | self._named(self.model.weights(), "")
 
     def _named(self, weights: Weights, prefix: str) -> Numbers:
-        found = {}
+        named = {}
         for names, (weight, bias) in zip(self.names, weights):
-            found[prefix + names.weight] = self._as_written(weight)
-            found |= {} if bias is None else {prefix + names.bias: bias}
-        return found
+            named[prefix + names.weight] = self._as_written(weight)
+            named |= {} if bias is None else {prefix + names.bias: bias}
+        return named
 
     def _run(self, given: Numbers) -> tuple[Model, Pass]:
         weights = [(self._as_written(given[the.weight]), given.get(the.bias)) for the in self.names]
@@ -109,7 +110,7 @@ class NetworkProblem:
         return network_layout(*self._run(given), self.lr)
 
     def rule(self, given: Numbers, name: str) -> str:
-        return rules_by_name(*self._run(given), self.lr)[name]
+        return rule_of(name, *self._run(given), self.lr)
 
     def slips(self, given: Numbers) -> list[Slip]:
         return list(network_slips(self.model.net.sizes, self.model.is_softmax, self.lr is not None))
@@ -190,9 +191,8 @@ class NetworkProblem:
             return write(f"new_{name}", read[name] - step("step", change))
 
         for names, layer in zip(self.names[::-1], layers[::-1]):
-            slope = step(
-                "output slope" if layer is layers[-1] else "hidden slope", layer.slope, layer
-            )
+            place = "output slope" if layer is layers[-1] else "hidden slope"
+            slope = step(place, layer.slope, layer)
             error = write(names.error, attempt.rounded(slope) * pull)
             upstream = step("upstream", error.times(signs.gradient_sign))
             gradient = self._as_written(step("gradient", upstream[:, None] * layer.input, layer.n))
@@ -213,7 +213,8 @@ def _softmax(logits: Rough, attempt: Attempt) -> Rough:
     return Rough(p.value, p.error + attempt.rounding * (1 + (len(p.value) - 2) * p.value) / total)
 
 
-def _check_size(sizes: Sequence[int], net: MLP) -> None:
+def _check_size(net: MLP) -> None:
+    sizes = net.sizes
     is_too_wide = max(sizes) > WIDEST or sum(sizes[1:]) > MOST_UNITS or len(sizes) > DEEPEST + 1
     if is_too_wide or len(net.parameters()) > MOST_WEIGHTS:
         raise ValueError(

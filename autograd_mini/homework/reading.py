@@ -24,15 +24,20 @@ class Script(NamedTuple):
     turned: set[str]  # matrices that came with rows for columns
 
 
-def _number(item: Any) -> float:
-    if item is None or (isinstance(item, str) and not item.strip()):
+def _typed(text: str) -> float:
+    """A decimal, with a point or a comma, or a fraction."""
+    if re.search(r"\d[½¼¾]", text):  # 1½ would read as 11/2
+        raise ValueError(text)
+    over, bar, under = text.translate(_SIGNS).replace(",", ".").partition("/")
+    return float(over) / (float(under) if bar else 1)
+
+
+def _number(answer: Any) -> float:
+    if answer is None or (isinstance(answer, str) and not answer.strip()):
         return _BLANK
     with suppress(TypeError, ValueError, ArithmeticError):
-        if isinstance(item, str):
-            over, bar, under = item.translate(_SIGNS).replace(",", ".").partition("/")
-            is_mixed = re.search(r"\d[½¼¾]", item)  # 1½ would read as 11/2
-            item = math.nan if is_mixed else float(over) / (float(under) if bar else 1)
-        if math.isfinite(x := floats(item, "an answer").item()):
+        x = _typed(answer) if isinstance(answer, str) else floats(answer, "an answer").item()
+        if math.isfinite(x):
             return float(x)
     return _UNREADABLE
 
@@ -51,40 +56,45 @@ def read_array(answer: Any, shape: tuple[int, ...]) -> Floats:
     if answer is None or (isinstance(answer, list | str) and not answer):
         return np.full(shape, _BLANK)
     try:
-        items = np.asarray(answer, dtype=object)
+        grid = np.asarray(answer, dtype=object)
     except (TypeError, ValueError):
         return np.full(shape, _UNREADABLE)
-    return np.reshape([_number(item) for item in items.flat], items.shape).squeeze()
+    return np.reshape(list(map(_number, grid.flat)), grid.shape).squeeze()
 
 
 def read(answers: Any, key: Numbers, given: Numbers) -> Script:
     if not hasattr(answers, "items"):
         raise TypeError(f"answers must be a dict with the key's names, not {show(answers)}")
-    found = {name: np.full(np.shape(x), _BLANK) for name, x in key.items()}
+    written = {name: np.full(np.shape(x), _BLANK) for name, x in key.items()}
     turned = set()
     for name, answer in answers.items():
-        element = _ELEMENT.fullmatch(str(name))
-        if name in key:
-            numbers, shape = read_array(answer, found[name].shape), found[name].shape
-            if numbers.shape == shape[::-1] != shape:
-                numbers = numbers.T
-                turned.add(name)
-            fits = numbers.shape in (shape, (math.prod(shape),), found[name].squeeze().shape)
-            found[name] = numbers.reshape(shape) if fits else np.full(shape, _UNREADABLE)
-        elif name in given:
+        if name in given:
             _check_given(name, read_array(answer, np.shape(given[name])), given[name])
-        elif element and (index := tuple(map(int, element[2].split(",")))) in _indices(
-            key, element[1]
-        ):
-            found[element[1]][index] = _number(answer)
-        else:
-            raise ValueError(f"this sheet asks for no {name!r}. Its names are {', '.join(key)}")
-    numbers_only = {name: np.where(np.isinf(x), _BLANK, x) for name, x in found.items()}
-    return Script(numbers_only, {name: np.isinf(x) for name, x in found.items()}, turned)
+            continue
+        name, index = _place(name, key)
+        shape = written[name][index].shape
+        numbers = read_array(answer, shape)
+        if numbers.shape == shape[::-1] != shape:
+            numbers = numbers.T
+            if np.isfinite(numbers).any():
+                turned.add(name)
+        fits = numbers.shape in (shape, (math.prod(shape),), written[name][index].squeeze().shape)
+        numbers = numbers.reshape(shape) if fits else np.full(shape, _UNREADABLE)
+        # A form may have a field for e_k and one for e_k[0]. The blank one rubs nothing out.
+        written[name][index] = np.where(np.isnan(numbers), written[name][index], numbers)
+    numbers_only = {name: np.where(np.isinf(x), _BLANK, x) for name, x in written.items()}
+    return Script(numbers_only, {name: np.isinf(x) for name, x in written.items()}, turned)
 
 
-def _indices(key: Numbers, name: str) -> list[tuple[int, ...]]:
-    return list(np.ndindex(np.shape(key[name]))) if name in key else []
+def _place(name: Any, key: Numbers) -> tuple[str, tuple[int, ...]]:
+    """The name in the key and the index that a script's name stands for: e_k, or e_k[0]."""
+    if name in key:
+        return name, ()
+    if (element := _ELEMENT.fullmatch(str(name))) and element[1] in key:
+        index = tuple(map(int, element[2].split(",")))
+        if index in np.ndindex(np.shape(key[element[1]])):
+            return element[1], index
+    raise ValueError(f"this sheet asks for no {name!r}. Its names are {', '.join(key)}")
 
 
 def _check_given(name: str, copied: Floats, given: Any) -> None:

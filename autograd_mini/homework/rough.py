@@ -66,11 +66,11 @@ class Rough:
         return Rough(y, error)
 
 
-def stacked(items: list[Rough]) -> Rough:
-    return Rough(np.array([x.value for x in items]), np.array([x.error for x in items]))
+def stacked(parts: list[Rough]) -> Rough:
+    return Rough(np.array([x.value for x in parts]), np.array([x.error for x in parts]))
 
 
-def joined(items: dict[str, Rough]) -> Rough:
+def joined(parts: dict[str, Rough]) -> Rough:
     """All their numbers in one vector."""
-    values, errors = zip(*((x.value, x.error) for x in items.values()))
+    values, errors = zip(*((x.value, x.error) for x in parts.values()))
     return Rough(np.concatenate(values, None), np.concatenate(errors, None))

@@ -67,9 +67,8 @@ def worksheet(
     if not (t is None and lr is None and loss is None):
         raise ValueError("t, lr and loss are for networks: give a function's inputs as one list, x")
     function = FunctionProblem(subject)
-    return Worksheet(
-        function, function.at(x) if student is None else variant(function, student), student
-    )
+    given = function.at(x) if student is None else variant(function, student)
+    return Worksheet(function, given, student)
 
 
 def _student(rng: Any) -> str:

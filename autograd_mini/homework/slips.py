@@ -1,6 +1,5 @@
 """The usual mistakes. Each is the right calculation with one thing changed."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 
 from ..engine import ops
 from ..engine.value import Value
+from ..viz.idioms import count_uses
 from ..viz.neurons import SQUASHING
 from .problem import Slip
 from .rough import Rough
@@ -126,7 +126,7 @@ def _no_upstream(nodes: Sequence[int]) -> Slip:
 def graph_slips(order: list[Value]) -> Iterator[Slip]:
     """Where two give the same numbers, the marker names the earlier."""
     inner = [n for n, node in enumerate(order) if node.op]
-    uses = Counter(x for node in order for x in node.operands if type(x) is not float)
+    uses = count_uses(order)
     shared = [n for n, node in enumerate(order) if uses[node] > 1]
     for nodes in [shared, *([n] for n in shared)] if shared else ():
         yield from (_only_share(nodes, k) for k in range(max(uses[order[n]] for n in nodes)))

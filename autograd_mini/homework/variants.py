@@ -57,8 +57,8 @@ def _improved(
         i = next(dice) % len(drawn)
         trial = drawn.copy()
         trial[i] = problem.choices[i][next(dice) % len(problem.choices[i])]
-        if (found := cost_of(*trial)) <= least:
-            drawn, least = trial, found
+        if (trial_cost := cost_of(*trial)) <= least:
+            drawn, least = trial, trial_cost
     return drawn
 
 
@@ -80,16 +80,14 @@ class _Scripts:
             self.problem.work(self.given, self.attempt.making(s)) if s else self.right
             for s in slips
         ]
-        place, every = (
-            {slip: n for n, slip in enumerate(slips)},
-            stacked(list(map(joined, scripts))),
-        )
+        place = {slip: n for n, slip in enumerate(slips)}
+        every = stacked(list(map(joined, scripts)))
         is_gradient = np.repeat(
             [name in self.problem.gradients for name in self.right],
             [x.value.size for x in self.right.values()],
         )
         counts = is_gradient | ~np.array([[pair.in_gradients] for pair in pairs])
-        ones, others = ([place[slip] for slip in side] for side in list(zip(*pairs))[:2])
+        ones, others = [place[pair.one] for pair in pairs], [place[pair.other] for pair in pairs]
         return (every[ones] - every[others]).times(counts)
 
     def separations(self, pairs: Sequence[_Pair]) -> Floats:
@@ -112,14 +110,14 @@ def _pairs_that_can_differ(problem: Problem, drawn: _Drawn) -> list[_Pair]:
     differ = {pair for pair, apart in zip(pairs, is_apart) if apart}
     # A way whose gradients repeat an earlier one's need only be told from the right one.
     repeats = {pair.other for pair in pairs if pair.in_gradients and pair not in differ}
-    return [
-        pair
-        for pair in pairs
-        if pair in differ and pair.other
-        if (pair.one is None and not pair.in_gradients and pair.other in repeats)
-        or (pair.in_gradients and repeats.isdisjoint(pair[:2]))
-        if pair.one is None or pair.one.name != pair.other.name
-    ]
+
+    def matters(pair: _Pair) -> bool:
+        if not pair.in_gradients:
+            return pair.one is None and pair.other in repeats
+        is_one_slip = pair.one and pair.other and pair.one.name == pair.other.name
+        return repeats.isdisjoint([pair.one, pair.other]) and not is_one_slip
+
+    return [pair for pair in pairs if pair in differ and matters(pair)]
 
 
 @np.errstate(all="ignore")

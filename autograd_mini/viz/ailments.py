@@ -62,7 +62,7 @@ def _errors_by_layer(
     order: list[Value], neurons: dict[Value, Neuron], grads: dict[Value, float]
 ) -> list[float]:
     """The largest error term in each layer. Weights that are used again count as one layer."""
-    depth: dict[Any, int] = {}
+    depth: dict[Value, int] = {}
     layer_of: dict[Value, int] = {}
     sizes: dict[int, float] = defaultdict(float)
     for node in order:
@@ -116,9 +116,9 @@ def alike(neurons: dict[Value, Neuron], grads: dict[Value, float], named: Names)
         )
 
 
-def _is_softmax(items: Sequence[Any]) -> bool:
-    are_shares = all(getattr(x, "op", None) in (ops.div, ops.exp) for x in items)
-    numbers = numbers_of(items) if are_shares else []
+def _is_softmax(logits: Sequence[Any]) -> bool:
+    are_shares = all(getattr(x, "op", None) in (ops.div, ops.exp) for x in logits)
+    numbers = numbers_of(logits) if are_shares else []
     return len(numbers) > 1 and min(numbers) >= 0 and math.isclose(sum(numbers), 1)
 
 

@@ -15,6 +15,7 @@ from .words import Names, plural, stem
 # Layout takes seconds by these, and cannot be interrupted. An edge counts once for each column
 # that it crosses, so a weight that every step of a long loop uses is costly.
 MAX_BOXES, MAX_EDGES = 600, 2000
+_FURTHEST, _WIDEST_RIM = 30, 6  # of a neighbourhood, in edges and in nodes
 
 
 class Edge(NamedTuple):
@@ -56,18 +57,15 @@ def _scalar(node: Value, names: Names, source: Callable[[Any, Any], Box | None])
     edges = []
     for i, (x, slope, role) in enumerate(zip(operands, node.slopes, names.roles_of(node))):
         if not is_in_caption(node, i, names) and (box := source(x, layer and (layer, i))):
-            if type(x) is float:
-                is_input = is_net_input(node)
-                box.name = (
-                    input_name(node, i - len(operands) // 2)
-                    if is_input
-                    else names.targets.get(node, "")
-                )
+            if type(x) is float and is_net_input(node):
+                box.name = input_name(node, i - len(operands) // 2)
+            elif type(x) is float:
+                box.name = names.targets.get(node, "")
             edges.append(Edge(box, slope, i, marks.get(i, ""), role))
     return Box("result", names(node), text, [node], [node], edges)
 
 
-def boxes(
+def boxes_of(
     order: list[Value],
     names: Names,
     neurons: dict[Value, Neuron],
@@ -81,18 +79,18 @@ def boxes(
     """
     inside = {part for neuron in neurons.values() for part in neuron.parts}
     box_of: dict[Any, Box] = {}
-    found: list[Box] = []
+    boxes: list[Box] = []
     edges = 0
 
     def add(key: Any, box: Box) -> Box:
         nonlocal edges
         box_of[key], edges = box, edges + len(box.edges)
-        found.append(box)
+        boxes.append(box)
         check(edges)
         return box
 
     def check(edges: int) -> None:
-        if len(found) > most[0] or edges > most[1]:
+        if len(boxes) > most[0] or edges > most[1]:
             raise TooLarge(
                 f"this graph has {plural(len(order), 'node')}, and a picture is limited to "
                 f"{most[0]} boxes and {most[1]:,} lengths of edge. Let ag.draw fold it "
@@ -109,10 +107,8 @@ def boxes(
         loose = [x for x in inputs if type(x) is float or (x.op is None and x not in box_of)]
         if len(loose) > 1:
             shown = [Value(x) if type(x) is float else x for x in loose]
-            note = plural(len(loose), "input")
-            name = stem(names(shown[0])) or (
-                input_name(neuron.net) if is_net_input(neuron.net) else ""
-            )
+            usual_name = input_name(neuron.net) if is_net_input(neuron.net) else ""
+            name, note = stem(names(shown[0])) or usual_name, plural(len(loose), "input")
             bundle = add(shown[0], Box("input", name, "", shown, shown, [], note))
             box_of.update(dict.fromkeys(shown, bundle))
             inputs = (shown[0], *(x for x in inputs if type(x) is not float))
@@ -140,22 +136,19 @@ def boxes(
                 box = add(node, Box("result", names(node), op, [node], [], links, "", neuron))
             box.nodes += [*neuron.parts, *neuron.weights]
             box.weights += neuron.weights if by_layer else ()
-            if kept:
-                box.edges += [
-                    Edge(kept[w], None, i) for i, w in enumerate(neuron.weights) if w in kept
-                ]
+            box.edges += [Edge(kept[w], None, i) for i, w in enumerate(neuron.weights) if w in kept]
         elif node.op and node not in inside:
             add(node, _scalar(node, names, source))
     if most[1] == MAX_EDGES:  # a smaller limit is for legibility, and counts plain edges
-        column = columns(found)
-        check(sum(column[box] - column[edge.source] for box in found for edge in box.edges))
-    return found
+        column = columns(boxes)
+        check(sum(column[box] - column[edge.source] for box in boxes for edge in box.edges))
+    return boxes
 
 
-def columns(found: list[Box]) -> dict[Box, int]:
+def columns(boxes: list[Box]) -> dict[Box, int]:
     """How far each box lies before the last, if each is placed as late as its users allow."""
-    column = dict.fromkeys(found, 0)
-    for box in reversed(found):
+    column = dict.fromkeys(boxes, 0)
+    for box in reversed(boxes):
         for edge in box.edges:
             column[edge.source] = min(column[edge.source], column[box] - 1)
     return column
@@ -170,25 +163,25 @@ def neighbourhood(order: list[Value], names: Names, centre: Value, radius: int) 
     near = {centre}
     for neighbours in (lambda x: x.operands), users.__getitem__:
         rim = [centre]
-        for _ in range(min(radius, 30)):
+        for _ in range(min(radius, _FURTHEST)):
             reached = (x for node in rim for x in neighbours(node) if type(x) is not float)
-            near.update(rim := list(dict.fromkeys(reached))[:6])
+            near.update(rim := list(dict.fromkeys(reached))[:_WIDEST_RIM])
 
     box_of: dict[Value, Box] = {}
-    found: list[Box] = []
+    boxes: list[Box] = []
 
     def source(x: Any, _: Any) -> Box | None:
         if type(x) is float and len(node.operands) <= 3:
-            found.append(_constant(x))
-            return found[-1]
+            boxes.append(_constant(x))
+            return boxes[-1]
         return box_of.get(x)
 
     for node in filter(near.__contains__, order):
         box = box_of[node] = _scalar(node, names, source)
         if hidden := sum(type(x) is not float and x not in near for x in node.operands):
-            found.append(Box("fold", "", "", [], [], [], plural(hidden, "more operand")))
-            box.edges.append(Edge(found[-1]))
-        found.append(box)
+            boxes.append(Box("fold", "", "", [], [], [], plural(hidden, "more operand")))
+            box.edges.append(Edge(boxes[-1]))
+        boxes.append(box)
         if hidden := sum(x not in near for x in users[node]):
-            found.append(Box("fold", "", "", [], [], [Edge(box)], plural(hidden, "more use")))
-    return found
+            boxes.append(Box("fold", "", "", [], [], [Edge(box)], plural(hidden, "more use")))
+    return boxes

@@ -3,6 +3,7 @@
 import math
 import os
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -30,7 +31,7 @@ def tint(x: float, largest: float, least: float = 0.0, most: float = 0.62) -> st
     return "#" + bytes(np.round(255 - strength * (255 - full)).astype(np.uint8)).hex()
 
 
-def largest_finite(numbers: Any) -> float:
+def largest_finite(numbers: Iterable[float]) -> float:
     return max((abs(x) for x in numbers if math.isfinite(x)), default=0.0)
 
 
@@ -57,16 +58,15 @@ def markup(text: str) -> str:
     return lines.replace("\\", "\\\\").replace("]", "&#93;") or " "
 
 
-def cell(text: str, colour: str = INK, size: int = 14, **attributes: Any) -> str:
+def cell(text: str, colour: str = INK, size: int = 14, **attributes: str | int | None) -> str:
     """A table cell around `text`, which is markup already."""
     extra = "".join(f' {key}="{value}"' for key, value in attributes.items() if value)
     return f'<td{extra}><font color="{colour}" point-size="{size}">{text}</font></td>'
 
 
-def table(rows: list[str], padding: int = 3, **attributes: Any) -> str:
-    extra = "".join(f' {key}="{value}"' for key, value in attributes.items())
+def table(rows: list[str], padding: int = 3) -> str:
     body = "".join(f"<tr>{row}</tr>" for row in rows)
-    return f'<<table border="0" cellspacing="0" cellpadding="{padding}"{extra}>{body}</table>>'
+    return f'<<table border="0" cellspacing="0" cellpadding="{padding}">{body}</table>>'
 
 
 def legend(keys: list[tuple[str, str]], note: str, lead: str = "") -> str:

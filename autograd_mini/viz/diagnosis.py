@@ -49,14 +49,16 @@ def diagnose(value: Any, names: Mapping[str, Any] | None = None) -> Diagnosis:
     order = topological_order(root(value))
     grads, named = adjoints(order[-1]), Names(names, order)
     neurons = find_neurons(order, named.is_parameter)
+    # Each of these would only follow from the one before it.
+    too_large_or_small = (
+        list(_forward(order, named))
+        or list(_backward(order, grads, named))
+        or list(_overflow(order, grads, named))
+        or list(ailments.vanishing_or_exploding(order, neurons, grads, named))
+    )
     return Diagnosis(
         [
-            *(
-                list(_forward(order, named))
-                or list(_backward(order, grads, named))
-                or _overflow(order, grads, named)
-                or ailments.vanishing_or_exploding(order, neurons, grads, named)
-            ),
+            *too_large_or_small,
             *ailments.saturated(order, named),
             *ailments.dead(order, neurons, named),
             *ailments.alike(neurons, grads, named),
@@ -98,11 +100,11 @@ def _backward(order: list[Value], grads: dict[Value, float], named: Names) -> It
                 return
 
 
-def _overflow(order: list[Value], grads: dict[Value, float], named: Names) -> list[str]:
-    sums = [x for x in reversed(order) if not math.isfinite(grads.get(x, 0))]
-    return [
-        f"The gradient of {name_of(x, named)} overflows as its shares add up." for x in sums[:1]
-    ]
+def _overflow(order: list[Value], grads: dict[Value, float], named: Names) -> Iterator[str]:
+    for node in reversed(order):
+        if not math.isfinite(grads.get(node, 0.0)):
+            yield f"The gradient of {name_of(node, named)} overflows as its shares add up."
+            return
 
 
 def _is_round(rate: float) -> bool:
@@ -140,8 +142,11 @@ def _changed(order: list[Value], named: Names) -> Iterator[str]:
     if stale := [node for node in order if is_stale(node)]:
         leaves = [*dict.fromkeys(x for x in stale[0].operands if type(x) is not float and not x.op)]
         who = names_of(leaves, named) if leaves else "a node's data"
+        advice = "run the forward pass again before any backward()."
+        if order[-1].grad is not NO_GRADIENT:  # a sound loop looks the same just after its step
+            advice += " If your loop does that, nothing is wrong: diagnose before the step."
         yield (
             f"Changed since the forward pass: {'one or more of ' * (len(leaves) > 1)}{who}. The "
             f"graph keeps the old values and slopes ({plural(len(stale), 'node')} out of date), so "
-            "run the forward pass again after each update."
+            + advice
         )

@@ -1,7 +1,7 @@
 """`draw`: the computation graph as a picture."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,7 @@ from ..engine.graph import culprit, topological_order
 from ..engine.reals import to_count
 from ..engine.value import Value
 from .boxes import columns, neighbourhood
-from .canvas import (
-    Drawing,
-)
+from .canvas import Drawing
 from .folding import LEVELS, WIDEST, fold
 from .painter import Painter
 from .words import Names, root
@@ -27,7 +25,7 @@ def draw(
     radius: int = 2,
     direction: str | None = None,
     precision: int = 3,
-    highlight: Collection[Value] = (),
+    highlight: Value | Iterable[Value] = (),
 ) -> Drawing:
     """Draw the graph of `value`, or of several, with gradients if `backward` has run.
 
@@ -43,25 +41,32 @@ def draw(
     x: 3, grad 6
     y ×: 9, grad 1
     """
-    items = value if isinstance(value, list | tuple) else [value]
-    if not (roots := [root(x) for item in items for x in np.ravel(item)]):
+    if not (roots := _nodes(value, "value")):
         raise ValueError("value must be a Value or several, but it is empty")
     if level not in ("auto", *LEVELS):
         raise ValueError(f"level must be 'auto' or one of {LEVELS}, not {level!r}")
     if direction not in (None, "LR", "TB", "RL", "BT"):
         raise ValueError(f"direction must be 'LR', 'TB', 'RL' or 'BT', not {direction!r}")
-    order, lit = topological_order(*roots), set(highlight)
+    if (around is None and radius != 2) or (around is not None and level != "auto"):
+        raise ValueError("radius must be given with around, and level without it")
+    order, lit = topological_order(*roots), set(_nodes(highlight, "highlight"))
+    centre = None if around is None else root(around, "around")
+    if not {*lit, centre} <= {*order, None}:
+        raise ValueError("around and highlight must be nodes of this graph")
     named = Names(names, order)
     painter = Painter(roots, named, to_count(precision, "precision"), lit)
-    if around is None:
+    if centre is None:
         faults = [culprit(x) for x in roots if not math.isfinite(x.data)]
         ends = [x for x in lit if x.op is None][:4]
-        found = fold(order, named, level, {*roots, *faults[:2], *ends})
-    elif root(around) in set(order):
-        roots = [root(around)]
-        found = neighbourhood(order, named, roots[0], to_count(radius, "radius"))
+        boxes = fold(order, named, level, {*roots, *faults[:2], *ends})
     else:
-        raise ValueError("around must be a node of this graph")
-    wide_boxes = sum(bool(box.weights) for box in found)  # a layer takes the room of two
-    is_deep = wide_boxes - min(columns(found).values()) >= WIDEST
-    return painter.paint(found, set(roots), direction or ("TB" if is_deep else "LR"))
+        roots, boxes = [centre], neighbourhood(order, named, centre, to_count(radius, "radius"))
+    wide_boxes = sum(bool(box.weights) for box in boxes)  # a layer takes the room of two
+    is_deep = wide_boxes - min(columns(boxes).values()) >= WIDEST
+    return painter.paint(boxes, set(roots), direction or ("TB" if is_deep else "LR"))
+
+
+def _nodes(given: Any, name: str) -> list[Value]:
+    """One Value, or an array or a collection of them, as a list."""
+    parts = given if isinstance(given, list | tuple | Set | ValuesView | Iterator) else [given]
+    return [root(x, name) for part in parts for x in np.ravel(part)]

@@ -13,7 +13,7 @@ from ..engine.value import Value
 from .canvas import Drawing, printable
 from .drawing import draw
 from .formula import Symbol, label
-from .rules import uses
+from .rules import bracketed, uses
 from .words import Names, number, plural, root
 
 _LONGEST = 8  # steps of a path that are written out
@@ -61,11 +61,11 @@ class Explanation(Printable):
 
     def draw(self, **options: Any) -> Drawing:
         """The graph with these paths lit. It takes the options of `ag.draw`."""
-        lit = [self.wrt, self.y, *(node for path in self.paths for node in path.nodes)]
-        name = self._names()
-        return draw(
-            self.y, {**{name[x]: x for x in lit}, **(self.names or {})}, highlight=lit, **options
-        )
+        name, nodes = self._names(), set(topological_order(self.y))
+        lit = [self.wrt] if self.wrt in nodes else []
+        lit += self.y, *(node for path in self.paths for node in path.nodes)
+        names = {name[x]: x for x in lit} | dict(self.names or {})
+        return draw(self.y, names, highlight=lit, **options)
 
     def _names(self) -> dict[Value, str]:
         """As the walkthrough has them."""
@@ -76,16 +76,17 @@ class Explanation(Printable):
     def _summary(self) -> str:
         if not self.count:
             return "no path carries a gradient"
-        huge = self.count > 10**30
-        count = (
-            f"about 10^{math.log10(self.count):.0f} paths" if huge else plural(self.count, "path")
-        )
+        if self.count > 10**30:
+            count = f"about 10^{math.log10(self.count):.0f} paths"
+        else:
+            count = plural(self.count, "path")
         cut = f"; the largest {len(self.paths)} are shown" if self.count > len(self.paths) else ""
         return f"the sum over {count}{cut}"
 
     def __repr__(self) -> str:
         name = self._names()
-        lines = [f"∂{name[self.y]}/∂{name[self.wrt]} = {number(self.total, 6)}: {self._summary()}"]
+        over, under = bracketed(name[self.y]), bracketed(name[self.wrt])
+        lines = [f"∂{over}/∂{under} = {number(self.total, 6)}: {self._summary()}"]
         for path in self.paths:
             stops = [name[x] + use for x, use in zip(path.nodes, [*_uses(path), ""])]
             route = " → ".join(_elided(stops, "…"))
@@ -99,13 +100,13 @@ class Explanation(Printable):
         name = self._names()
 
         def partial(a: Value, b: Value, use: str = "") -> str:
-            return rf"\dfrac{{\partial {_name(name[b])}}}{{\partial {_name(name[a])}}}{_text(use)}"
+            over, under = (_name(bracketed(name[x])) for x in (b, a))
+            return rf"\dfrac{{\partial {over}}}{{\partial {under}}}{_text(use)}"
 
         rows = []
         for path in self.paths:
-            chain = r"\,".join(
-                _elided(list(map(partial, path.nodes, path.nodes[1:], _uses(path))), r"\cdots")
-            )
+            links = list(map(partial, path.nodes, path.nodes[1:], _uses(path)))
+            chain = r"\,".join(_elided(links, r"\cdots"))
             factors = r" \times ".join(_elided(list(map(_number, path.slopes)), r"\cdots"))
             rows.append(f"{chain or 1} &= {factors or 1} = {_number(path.product)}")
         total = rf"\mathbf{{{_number(self.total, 6)}}} \quad {_text(f'({self._summary()})')}"
@@ -127,8 +128,8 @@ def _name(name: str) -> str:
     return base + f"_{{{sub}}}" * bool(sub) + f"^{{{symbol.sup}}}" * bool(symbol.sup)
 
 
-def _elided(items: list[str], dots: str) -> list[str]:
-    return items if len(items) <= _LONGEST + 1 else [*items[:4], dots, *items[-4:]]
+def _elided(parts: list[str], dots: str) -> list[str]:
+    return parts if len(parts) <= _LONGEST + 1 else [*parts[:4], dots, *parts[-4:]]
 
 
 def _number(x: float, precision: int = 4) -> str:
@@ -161,7 +162,7 @@ def explain(
       x → h (second factor) → v1 → y:  3 × 6 × 1 = 18
       x → h → y:  3 × 1 = 3
     """
-    y, wrt, limit = root(y), root(wrt), to_count(limit, "limit")
+    y, wrt, limit = root(y, "y"), root(wrt, "wrt"), to_count(limit, "limit")
     counts, best = {wrt: 1}, {wrt: [_Trail(1.0, wrt, 0, None)]}  # of the paths to each node
     for node in topological_order(y, given=[wrt]):
         edges = [
@@ -174,7 +175,5 @@ def explain(
             longer = [_Trail(t.product * s, node, i, t) for i, x, s in edges for t in best[x]]
             best[node] = heapq.nlargest(limit, longer, key=_Trail.size)
     paths = [trail.path() for trail in best.get(y, [])]
-    total = adjoints(y).get(wrt, 0.0)
-    return Explanation(
-        y, wrt, paths, counts.get(y, 0), total, None if names is None else dict(names)
-    )
+    total, snapshot = adjoints(y).get(wrt, 0.0), None if names is None else dict(names)
+    return Explanation(y, wrt, paths, counts.get(y, 0), total, snapshot)

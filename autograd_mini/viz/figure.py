@@ -4,8 +4,10 @@ from itertools import product
 
 import numpy as np
 
+from ..engine import ops
+from ..engine.reals import Floats
 from ..nn.layers import Activation
-from ..textbook.passes import Model
+from ..textbook.passes import Model, activate
 from .canvas import ALARM, INK, LINE, MUTED, PANEL, WHITE, largest_finite, tint
 from .formula import Formula, Piece, formula
 from .scene import Label, Line, Point, Shape, between, straight, width_of
@@ -17,9 +19,15 @@ _GAP = None  # among a wide layer's units
 
 
 def name_of(g: Activation) -> str:
-    """An activation as a formula names it."""
+    """An activation as a formula names it. The name σ, tanh or ReLU promises that one's slope."""
+    if g is None:
+        return ""
     name = str(getattr(g, "name", getattr(g, "__name__", "g")))
-    return {"sigmoid": "σ", "relu": "ReLU", "<lambda>": "g"}.get(name, name)
+    name = {"sigmoid": "σ", "relu": "ReLU", "<lambda>": "g"}.get(name, name)
+    usual = {"σ": ops.sigmoid, "tanh": ops.tanh, "ReLU": ops.relu}.get(name, g)
+    if usual is g or all(np.allclose(activate(g, x), activate(usual, x)) for x in (-2, 0.3, 9)):
+        return name
+    return "g"
 
 
 def generic(name: str, indices: str) -> str:
@@ -80,7 +88,7 @@ class Figure:
         """What layer n applies: a name, g if its units differ, or nothing."""
         if self.model.is_softmax and n == len(self.letters) - 1:
             return "softmax"
-        names = {name_of(g) if g else "" for g in self.model.net.layers[n].activations}
+        names = set(map(name_of, self.model.net.layers[n].activations))
         return names.pop() if len(names) == 1 else "g"
 
     def output_name(self, column: int) -> str:
@@ -171,7 +179,7 @@ class Figure:
         line = [*formula(f"{self.letters[n].error}[{j}] = "), text]
         return Label(at, [line], colour=WHITE if shade == ALARM else INK, fill=shade)
 
-    def weights(self, n: int, weight: np.ndarray, bias: np.ndarray | None) -> list[Shape]:
+    def weights(self, n: int, weight: Floats, bias: Floats | None) -> list[Shape]:
         """Layer n's wires, with their numbers and the biases if there is room."""
         shapes: list[Shape] = [self.wire(n, j, i, weight[j, i]) for j, i in self.pairs(n)]
         if self.is_numbered(n):

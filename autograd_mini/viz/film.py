@@ -11,7 +11,7 @@ import numpy as np
 from ..engine.arrays import array, floats, pack
 from ..engine.graph import adjoints
 from ..engine.reals import Floats, Printable
-from ..nn.data import check_pairing, observations
+from ..nn.data import check_pairing, observations, row_of
 from ..nn.layers import MLP
 from ..nn.losses import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 from ..nn.training import History
@@ -50,17 +50,17 @@ def watch(net: MLP, X: Any, Y: Any, loss: Loss | None = None) -> "Film":
     Film(300 epochs in 76 frames)
     """
     check_pairing(X, Y)
-    return Film(Model(net, loss), _table(X, "X"), _table(Y, "Y"))
+    return Film(Model(net, loss), observations(X, "X"), observations(Y, "Y"))
 
 
 def _table(rows: Any, name: str) -> Floats:
-    table = floats(observations(rows, name), name)
+    table = floats(rows, name)
     return table.reshape(len(table), -1)
 
 
-def _some(count: int, most: int) -> Any:
+def _some(count: int, most: int) -> list[int]:
     """The indices of at most `most` rows, scattered but the same each time."""
-    return np.sort(np.random.default_rng(0).permutation(count)[:most])
+    return sorted(np.random.default_rng(0).permutation(count)[:most].tolist())
 
 
 def _rounded(numbers: Any) -> list[float | None]:
@@ -89,11 +89,12 @@ def _figure_shown(figure: Figure) -> dict[str, Any]:
 class Film(Printable):
     """The `frames` of a run, evenly spaced from its start to its latest epoch."""
 
-    def __init__(self, model: Model, X: Floats, Y: Floats) -> None:
+    def __init__(self, model: Model, X: Any, Y: Any) -> None:
         if len(X) != len(Y):
             raise ValueError(f"X has {len(X)} rows, but Y has {len(Y)}")
-        self.model, self.X, self.Y = model, X, Y
-        model.units(X[0])  # which checks its width
+        self.model, self.X, self.Y = model, _table(X, "X"), _table(Y, "Y")
+        self._targets = [row_of(Y, i) for i in range(len(Y))]  # as `fit` hands them to a loss
+        model.units(self.X[0])  # which checks its width
         self._size = len(model.net.parameters())
         self._most, self._stride = min(max(_BUDGET // self._size, 16), MOST_FRAMES), 1
         self.frames = [Frame(0, None, model.weights())]
@@ -111,7 +112,7 @@ class Film(Printable):
             if not possible:
                 raise ValueError("Y suits none of the losses in nn: pass the loss as loss=")
             return possible
-        model.run(self.X[0], self.Y[0])
+        model.run(self.X[0], self._targets[0])
         return [model]
 
     def __call__(self, history: History) -> None:
@@ -136,12 +137,12 @@ class Film(Printable):
 
         return min(self._candidates, key=distance)
 
-    def _error_sizes(self, model: Model, rows: Any) -> Floats:
+    def _error_sizes(self, model: Model, rows: list[int]) -> Floats:
         """The root mean square of each layer's error terms."""
         squares = np.zeros(len(model.net.layers))
-        for x, t in zip(self.X[rows], self.Y[rows]):
-            units = list(model.net.units(x))
-            grads = adjoints(model.loss_of(pack(units[-1][1]), t))
+        for i in rows:
+            units = list(model.net.units(self.X[i]))
+            grads = adjoints(model.loss_of(pack(units[-1][1]), self._targets[i]))
             errors = [[grads.get(net, 0.0) for net in nets] for nets, _ in units]
             squares += [math.fsum(e * e for e in layer) / len(layer) for layer in errors]
         return np.sqrt(squares / len(rows))
@@ -154,18 +155,20 @@ class Film(Printable):
         is_classes = outputs > 1 and (is_one_hot or is_softmax or width == 1)
         targets = self.Y.argmax(axis=1) if is_classes and width > 1 else self.Y[:, 0]
         is_logit = model.loss is binary_cross_entropy_with_logits
-        rows, activations = _some(len(self.X), MOST_POINTS), model.net.layers
-        distinct = list(dict.fromkeys(g for layer in activations for g in layer.activations))
+        rows, layers = _some(len(self.X), MOST_POINTS), model.net.layers
+        distinct = list(dict.fromkeys(g for layer in layers for g in layer.activations))
         return {
             "X": [_rounded(x) for x in self.X[rows]],
             "Y": _rounded(targets[rows]),
             "isClasses": bool(is_classes),
             "link": "softmax" if is_softmax else "sigmoid" if is_logit else None,
             "tables": [_rounded([activate(g, x)[0] for x in _SAMPLES.tolist()]) for g in distinct],
-            "activations": [list(map(distinct.index, layer.activations)) for layer in activations],
+            "activations": [list(map(distinct.index, layer.activations)) for layer in layers],
         }
 
-    def _frame_shown(self, frame: Frame, model: Model, figure: Figure, rows: Any) -> dict[str, Any]:
+    def _frame_shown(
+        self, frame: Frame, model: Model, figure: Figure, rows: list[int]
+    ) -> dict[str, Any]:
         layers = [(w, np.zeros(len(w)) if b is None else b) for w, b in frame.weights]
         wires = [weight[pair] for n, (weight, _) in enumerate(layers) for pair in figure.pairs(n)]
         return {
@@ -200,9 +203,8 @@ class Film(Printable):
         return target
 
     def __repr__(self) -> str:
-        return (
-            f"Film({plural(self.frames[-1].epoch, 'epoch')} in {plural(len(self.frames), 'frame')})"
-        )
+        epochs, frames = plural(self.frames[-1].epoch, "epoch"), plural(len(self.frames), "frame")
+        return f"Film({epochs} in {frames})"
 
     def _repr_html_(self) -> str:
         still = draw_network(self.model.with_weights(self.frames[-1].weights).net)

@@ -2,12 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from contextlib import suppress
-from typing import Any
 
 from ..engine.value import Value
-from .boxes import Box, Edge, TooLarge, boxes
+from .boxes import Box, Edge, TooLarge, boxes_of
 from .neurons import find_neurons
 from .rules import symbol
 from .words import Names, listing, plural, stem
@@ -20,21 +19,21 @@ _LEGIBLE, _FEW = 26, 6  # boxes in all, and sources of one kind
 def fold(order: list[Value], names: Names, level: str, keep: Collection[Value]) -> list[Box]:
     """Boxes, each after its sources. The nodes in `keep` stay out of repeats and stretches."""
     if level == "scalar":
-        return boxes(order, names, {}, keep)
+        return boxes_of(order, names, {}, keep)
     small = _LEGIBLE, 2 * _LEGIBLE
     if level == "auto":
         with suppress(TooLarge):
-            return boxes(order, names, {}, keep, most=small)
+            return boxes_of(order, names, {}, keep, most=small)
     neurons = find_neurons(order, names.is_parameter, keep)
     if level == "neuron":
-        return boxes(order, names, neurons, keep)
+        return boxes_of(order, names, neurons, keep)
     if level == "auto" and all(len(neuron.inputs) <= _FEW for neuron in neurons.values()):
         with suppress(TooLarge):
-            return boxes(order, names, neurons, keep, most=small)
-    found = boxes(order, names, neurons, keep, True, (math.inf, math.inf))
+            return boxes_of(order, names, neurons, keep, most=small)
+    boxes = boxes_of(order, names, neurons, keep, by_layer=True, most=(math.inf, math.inf))
     keep = keep if len(keep) <= 2 * _FEW else ()
-    found = _repeats(found, keep)
-    return _stretches(found, keep) if len(found) > _LEGIBLE else found
+    boxes = _repeats(boxes, keep)
+    return _stretches(boxes, keep) if len(boxes) > _LEGIBLE else boxes
 
 
 def _merge(groups: Iterable[list[Box]], merged: Callable[[list[Box]], Box]) -> list[Box]:
@@ -56,38 +55,36 @@ def _all(group: list[Box], field: str) -> list[Value]:
     return list(dict.fromkeys(x for box in group for x in getattr(box, field)))
 
 
-def _apart(found: list[Box], keep: Collection[Value]) -> set[Box]:
+def _apart(boxes: list[Box], keep: Collection[Value]) -> set[Box]:
     """The boxes that were asked for, and the sources of each kind of which there are few."""
-    counts = Counter(box.kind for box in found if not box.edges)
+    counts = Counter(box.kind for box in boxes if not box.edges)
     return {
         box
-        for box in found
+        for box in boxes
         if (len(box.shown) == 1 and box.shown[0] in keep)
         or (not box.edges and box.kind != "constant" and counts[box.kind] <= _FEW and not box.note)
     }
 
 
-def _repeats(found: list[Box], keep: Collection[Value]) -> list[Box]:
+def _repeats(boxes: list[Box], keep: Collection[Value]) -> list[Box]:
     """Merge boxes that do the same to the same kind of thing, such as the rows of a batch."""
     group_of: dict[Box, int] = {}
-    groups: dict[Any, tuple[int, list[Box]]] = {}
-    apart = _apart(found, keep)
-    for box in found:
+    groups: dict[Hashable, tuple[int, list[Box]]] = {}
+    apart = _apart(boxes, keep)
+    for box in boxes:
         if box.kind != "constant":
             sources = frozenset(group_of.get(edge.source) for edge in box.edges) - {None}
-            key = box.kind, box.shown[0].op, stem(box.name), box.note, sources
-            group_of[box], members = groups.setdefault(
-                box if box in apart else key, (len(groups), [])
-            )
+            likeness = box.kind, box.shown[0].op, stem(box.name), box.note, sources
+            key = box if box in apart else likeness
+            group_of[box], members = groups.setdefault(key, (len(groups), []))
             members.append(box)
 
     def merged(group: list[Box]) -> Box:
         first, shown, nodes = group[0], _all(group, "shown"), _all(group, "nodes")
         note = f"{len(group):,} × {first.note}" if first.note else plural(len(shown), "node")
         op = first.op if all(box.op == first.op for box in group) else symbol(shown[0].op)
-        return Box(
-            first.kind, stem(first.name), op, shown, nodes, [], note, weights=_all(group, "weights")
-        )
+        weights = _all(group, "weights")
+        return Box(first.kind, stem(first.name), op, shown, nodes, [], note, weights=weights)
 
     lone = [members[0] for _, members in groups.values() if len(members) == 1]
     constants = [[e.source] for box in lone for e in box.edges[:3] if e.source.kind == "constant"]
@@ -95,12 +92,12 @@ def _repeats(found: list[Box], keep: Collection[Value]) -> list[Box]:
     return _merge([*kept, *(members for _, members in groups.values())], merged)
 
 
-def _stretches(found: list[Box], keep: Collection[Value]) -> list[Box]:
+def _stretches(boxes: list[Box], keep: Collection[Value]) -> list[Box]:
     """Fold what lies between the sources and the last two boxes, in about three parts."""
-    inner = [box for box in found if box.kind == "result"]
-    apart = _apart(found, keep) | set(inner[-2:])
+    inner = [box for box in boxes if box.kind == "result"]
+    apart = _apart(boxes, keep) | set(inner[-2:])
     sources = defaultdict(list)
-    for box in found:
+    for box in boxes:
         if box.kind in ("input", "parameter"):
             sources[box if box in apart else box.kind].append(box)
     stretches: list[list[Box]] = []

@@ -2,16 +2,20 @@
 
 import re
 from collections import Counter
-from typing import Any
 
 from ..engine import ops
 from ..engine.value import Value
 from ..nn.layers import ParameterName
 
 
-def identity(items: tuple[Any, ...]) -> tuple[Any, ...]:
+def identity(operands: tuple[Value | float, ...]) -> tuple[float, ...]:
     """A key that is equal for the same nodes and constants."""
-    return tuple([x if type(x) is float else id(x) for x in items])
+    return tuple([x if type(x) is float else id(x) for x in operands])
+
+
+def count_uses(order: list[Value]) -> Counter[Value]:
+    """How many times each node is an operand."""
+    return Counter(x for node in order for x in node.operands if type(x) is not float)
 
 
 def is_net_input(node: Value) -> bool:
@@ -27,14 +31,14 @@ def input_name(net_input: Value, i: int | None = None) -> str:
 
 def target_names(order: list[Value]) -> dict[Value, str]:
     """The name of the constant in each (t − output)², by the node that subtracts."""
-    found = {}
+    names = {}
     for square in order:
         if square.op is ops.pow and getattr(gap := square.operands[0], "op", None) is ops.sub:
             outputs = [x for x in gap.operands if type(x) is not float]
             is_unit = len(outputs) == 1 and outputs[0].op is not None
             if is_unit and (index := re.search(r"\[\d+\]$", str(outputs[0].label))):
-                found[gap] = f"t{index[0]}"
-    return found
+                names[gap] = f"t{index[0]}"
+    return names
 
 
 def softmax_losses(order: list[Value]) -> list[tuple[Value, Value]]:
@@ -48,12 +52,24 @@ def softmax_losses(order: list[Value]) -> list[tuple[Value, Value]]:
     ]
 
 
+def logits_of(losses: list[tuple[Value, Value]], order: list[Value]) -> dict[Value, Value]:
+    """The logits whose gradient comes from one such loss alone, each with its log Σ exp."""
+    uses = count_uses(order) if losses else Counter()
+    return {
+        logit: normaliser
+        for normaliser, chosen in losses
+        if uses[normaliser] == uses[chosen] == 1
+        for logit in normaliser.operands
+        if uses[logit] == 2
+    }
+
+
 def layer_numbered(order: list[Value]) -> dict[Value, str]:
     """If two layers use the same labels, new ones that tell them apart: w1[0,0] and w2[0,0]."""
     counts = Counter(node.label for node in order if isinstance(node.label, ParameterName))
     if max(counts.values(), default=1) == 1:
         return {}
-    layers: dict[tuple[Any, ...], int] = {}
+    layers: dict[tuple[float, ...], int] = {}
     layer_of: dict[Value, int] = {}
     for node in order:
         if is_net_input(node):

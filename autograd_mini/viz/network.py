@@ -28,10 +28,8 @@ def draw_network(net: MLP, x: Any = None, t: Any = None, loss: Loss | None = Non
 
     numbers = [] if x is None else [(floats(vector(x, "x"), "x"),) * 2, *model.forward(x)]
     for column, size in enumerate(net.sizes):
-        detail = plural(size, "unit") + f", {figure.activation(column - 1) or 'linear'}" * (
-            column > 0
-        )
-        lines.append(f"{figure.role(column)} ({detail})")
+        kind = f", {figure.activation(column - 1) or 'linear'}" if column else ""
+        lines.append(f"{figure.role(column)} ({plural(size, 'unit')}{kind})")
         for j in figure.shown(column):
             texts = [number(each[j], 3) for each in numbers[column][::-1]] if numbers else []
             shapes += figure.unit(column, j, *texts)
@@ -42,10 +40,10 @@ def draw_network(net: MLP, x: Any = None, t: Any = None, loss: Loss | None = Non
         done = model.run(x, t)
         shapes += figure.targets(done.t.tolist())
         largest = largest_finite(e for layer in done.layers for e in layer.error)
-        for n, (names, found) in enumerate(zip(model.convention.names, done.layers)):
+        for n, (names, layer) in enumerate(zip(model.convention.names, done.layers)):
             for j in figure.shown(n + 1):
-                text = number(found.error[j], 3)
-                shapes.append(figure.error(n, j, text, tint(found.error[j], largest, 0.1)))
+                text = number(layer.error[j], 3)
+                shapes.append(figure.error(n, j, text, tint(layer.error[j], largest, 0.1)))
                 lines.append(f"{names.error}[{j}] = {text}")
         lines.append(f"{model.convention.objective} = {number(done.objective)}")
         lead = cell(f"<b>{lines[-1]}</b>      ", size=16)

@@ -1,12 +1,12 @@
 """Recognising neurons in a graph, whether a layer made them or the user wrote w1*x1 + w2*x2 + b."""
 
-from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from ..engine import ops
 from ..engine.value import Value
+from .idioms import count_uses
 
 SQUASHING = ops.sigmoid, ops.tanh, ops.relu, ops.leaky_relu, ops.softplus
 
@@ -24,7 +24,7 @@ def find_neurons(
     order: list[Value], is_parameter: Callable[[Value], bool], keep: Collection[Value] = ()
 ) -> dict[Value, Neuron]:
     """Each neuron, by its output. No inner node in `keep` disappears inside one."""
-    uses = Counter(x for node in order for x in node.operands if type(x) is not float)
+    uses = count_uses(order)
     uses.update(keep)
     leaves = {node for node in order if node.op is None}
     activation = {
@@ -66,9 +66,8 @@ def find_neurons(
         least = 1 if output.op in SQUASHING or net.op is ops.dot else 2
         if len(inputs) < least or len(biases) > 2:
             return None
-        return Neuron(
-            output, net, tuple(inputs), (*weights, *biases), [*dict.fromkeys([*parts, output])]
-        )
+        parts += [] if output is net else [output]
+        return Neuron(output, net, tuple(inputs), (*weights, *biases), parts)
 
     neurons, inside = {}, set()
     sums = (ops.add, ops.sum)

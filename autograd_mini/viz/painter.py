@@ -47,10 +47,10 @@ _LOOKS = {
 }
 
 
-def _layers(found: list[Box]) -> list[list[Box]]:
+def _layers(boxes: list[Box]) -> list[list[Box]]:
     """The neurons that share their inputs, and those inputs if they are leaves."""
     layers: dict[tuple[Box, ...], list[Box]] = {}
-    for box in found:
+    for box in boxes:
         if box.neuron:
             sources = tuple(dict.fromkeys(e.source for e in box.edges if e.slope is not None))
             layers.setdefault(sources, []).append(box)
@@ -77,18 +77,17 @@ class Painter:
     def is_dim(self, box: Box) -> bool:
         return bool(self.lit) and self.lit.isdisjoint(box.nodes)
 
-    def paint(self, found: list[Box], roots: set[Value], direction: str) -> Drawing:
-        effort = "0.3" if len(found) > 100 else "2"
+    def paint(self, boxes: list[Box], roots: set[Value], direction: str) -> Drawing:
+        effort = "0.3" if len(boxes) > 100 else "2"
         graph = new_graph(
             rankdir=direction, nodesep="0.25", ranksep="0.3", nslimit="4", mclimit=effort
         )
         graph.node_attr |= {"shape": "box", "margin": "0.06", "width": "0.3"}
         graph.edge_attr |= {"arrowsize": "0.7"}
-        self.largest = largest_finite(
-            g for box in found for g in self.grads(box.shown + box.weights)
-        )
-        ids, lines = {box: f"n{i}" for i, box in enumerate(found)}, []
-        for box in found:
+        nodes = [node for box in boxes for node in box.shown + box.weights]
+        self.largest = largest_finite(self.grads(nodes))
+        ids, lines = {box: f"n{i}" for i, box in enumerate(boxes)}, []
+        for box in boxes:
             contents, line = self.contents(box, is_flat=direction in ("TB", "BT"))
             look = _LOOKS[box.kind] | {"penwidth": "1.1" if roots.isdisjoint(box.shown) else "2.4"}
             if not all(map(math.isfinite, data_of(box.shown))):
@@ -107,11 +106,11 @@ class Painter:
                     ports = {"tailport": "e", "headport": f"w{edge.position}:w"}
                     look |= ports | {"label": "", "minlen": "3"}
                 graph.edge(ids[edge.source], ids[box], **look)
-        for column in _layers(found):  # keep each layer's units in their order
+        for column in _layers(boxes):  # keep each layer's units in their order
             with graph.subgraph(graph_attr={"rank": "same"}) as same_rank:
                 for a, b in pairwise(column):
                     same_rank.edge(ids[a], ids[b], style="invis")
-        graph.attr(label=self.legend(found), labelloc="b")
+        graph.attr(label=self.legend(boxes), labelloc="b")
         return Drawing(graph, "\n".join(lines))
 
     def figure(
@@ -129,9 +128,8 @@ class Painter:
         fill = None
         if is_grad and extreme and not dim:
             fill = FAINT if min(numbers) < 0 < max(numbers) else tint(extreme, self.largest, 0.1)
-        return text, cell(
-            f" {text} " if len(numbers) > 1 else text, LINE if dim else INK, bgcolor=fill
-        )
+        padded = f" {text} " if len(numbers) > 1 else text
+        return text, cell(padded, LINE if dim else INK, bgcolor=fill)
 
     def figures(
         self, nodes: list[Value], dim: bool, prefix: str = "grad "
@@ -146,19 +144,18 @@ class Painter:
         return first + "".join(each for _, each in self.figures(nodes, dim, prefix))
 
     def neuron_rows(self, neuron: Neuron, dim: bool) -> list[str]:
-        headings = [" ", "value", "grad"][: 2 + self.has_grads]
-        rows = [
-            "".join(cell(h, LINE if dim else MUTED, 13, width=66 * (h != " ")) for h in headings)
-        ]
+        headings = ["value", "grad"] if self.has_grads else ["value"]
+        muted = LINE if dim else MUTED
+        rows = [cell(" ", muted, 13) + "".join(cell(h, muted, 13, width=66) for h in headings)]
         fields = [
-            (self.names(w) or "wb"[i >= len(neuron.inputs)], w)
+            (self.names(w) or ("w" if i < len(neuron.inputs) else "b"), w)
             for i, w in enumerate(neuron.weights)
         ]
-        fields += [("net", neuron.net)] * (neuron.net is not neuron.output)
-        fields += [("out", neuron.output)]
-        return rows + [
-            self.weight_row(name, [x], dim, "", f"w{i}") for i, (name, x) in enumerate(fields)
-        ]
+        if neuron.net is not neuron.output:
+            fields.append(("net", neuron.net))
+        for i, (name, node) in enumerate([*fields, ("out", neuron.output)]):
+            rows.append(self.weight_row(name, [node], dim, "", f"w{i}"))
+        return rows
 
     def contents(self, box: Box, is_flat: bool) -> tuple[str, str]:
         """What a box holds, as a Graphviz table and as a line of text.
@@ -171,7 +168,8 @@ class Painter:
         if box.op:
             known = [edge.source.name for edge in box.edges[:3] if edge.source.name]
             title.append(f'<font color="{muted}">{_typeset(box.op, known)}</font>')
-        title += [f'<font color="{muted}">{markup(box.note)}</font>'] * bool(box.note and is_flat)
+        if box.note and is_flat:
+            title.append(f'<font color="{muted}">{markup(box.note)}</font>')
         is_table = bool(box.neuron or box.weights)
         span = 2 + self.has_grads if is_table else None
         figures = self.figures(box.shown, dim)
@@ -179,25 +177,21 @@ class Painter:
         facts = [box.note] * bool(box.note) + [text for text, _ in figures]
 
         heading = [cell("  ".join(title), ink, colspan=span)] if title else []
-        heading += [cell(markup(box.note), muted, 13, colspan=span)] * bool(
-            box.note and not is_flat
-        )
+        if box.note and not is_flat:
+            heading.append(cell(markup(box.note), muted, 13, colspan=span))
         if box.neuron:
             rows = heading + self.neuron_rows(box.neuron, dim)
         elif is_flat:
-            rows = ["".join([cell("  ".join([*title, " "]), ink)] * bool(title) + cells)]
+            rows = [(cell("  ".join([*title, " "]), ink) if title else "") + "".join(cells)]
+        elif is_table:
+            rows = [*heading, cell("out", ink, align="left") + "".join(cells)]
         else:
-            rows = heading + (
-                [cell("out", ink, align="left") + "".join(cells)] if is_table else cells
-            )
+            rows = heading + cells
         if box.weights:
             stems = dict.fromkeys(stem(self.names(w)) or "weights" for w in box.weights)
-            rows.append(
-                self.weight_row(name := listing(list(stems), 2), box.weights, dim, "grad ", "w")
-            )
-            facts.append(
-                f"{name}: " + ", ".join(text for text, _ in self.figures(box.weights, dim))
-            )
+            name, texts = listing(list(stems), 2), [x for x, _ in self.figures(box.weights, dim)]
+            rows.append(self.weight_row(name, box.weights, dim, "grad ", "w"))
+            facts.append(f"{name}: {', '.join(texts)}")
 
         notes = [("operand changed since", ALARM)] if any(map(is_stale, box.nodes)) else []
         if box.shown and (normaliser := self.names.logits.get(box.shown[0])) is not None:
@@ -212,11 +206,9 @@ class Painter:
         look = {"color": FAINT if dim else LINE}
         if edge.slope is None:
             return look | {"penwidth": "2.2"}
-        text = (
-            edge.mark
-            if edge.slope is NO_GRADIENT
-            else f"{edge.mark} {number(edge.slope, self.precision)}"
-        )
+        text = edge.mark
+        if edge.slope is not NO_GRADIENT:
+            text += f" {number(edge.slope, self.precision)}"
         text = f"{_typeset(edge.role)} ={text}" if edge.role else text
         if text:
             look["label"] = table([cell(text.strip(), LINE if dim else INK, 13)])
@@ -233,13 +225,13 @@ class Painter:
                 }
         return look
 
-    def legend(self, found: list[Box]) -> str:
-        kinds = {box.kind for box in found} | {"parameter" for box in found if box.neuron}
+    def legend(self, boxes: list[Box]) -> str:
+        kinds = {box.kind for box in boxes} | {"parameter" for box in boxes if box.neuron}
         keys: list[tuple[str, str]] = [
             (kind, _LOOKS[kind]["fillcolor"]) for kind in ("input", "parameter") if kind in kinds
         ]
         if self.has_grads:
             keys += [("grad &gt; 0", tint(1, 1)), ("grad &lt; 0", tint(-1, 1))]
-            keys += [("both signs", FAINT)] * any(len(box.shown + box.weights) > 1 for box in found)
-        labelled = any(edge.slope is not None for box in found for edge in box.edges)
+            keys += [("both signs", FAINT)] * any(len(box.shown + box.weights) > 1 for box in boxes)
+        labelled = any(edge.slope is not None for box in boxes for edge in box.edges)
         return legend(keys, "on edges: local derivatives" if labelled else " ")

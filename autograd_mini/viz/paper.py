@@ -15,11 +15,8 @@ def typeset(name: str, data: dict[str, Any], form: str = "pdf") -> bytes:
     """The template `name`, filled with `data`, as a "pdf" or, if it is one page, as a "png"."""
     source = (template("paper.typ") + template(f"{name}.typ")).encode()
     inputs = {"data": json.dumps(_plain(data))}
-    return bytes(
-        require("typst", "print").compile(
-            source, format=form, font_paths=_fonts(), sys_inputs=inputs
-        )
-    )
+    typst = require("typst", "print")
+    return bytes(typst.compile(source, format=form, font_paths=_fonts(), sys_inputs=inputs))
 
 
 @cache
@@ -28,16 +25,16 @@ def _fonts() -> Any:
     return require("typst", "print").Fonts()
 
 
-def _plain(item: Any) -> Any:
+def _plain(part: Any) -> Any:
     """Shapes and formulas as lists and dicts, each dict with its class as "kind"."""
-    if isinstance(item, str):
-        return item if item.isprintable() else printable(item)
-    if isinstance(item, float):
-        return item if math.isfinite(item) else None
-    if isinstance(item, (list, tuple)):
-        return list(map(_plain, item))
-    if isinstance(item, dict):
-        return {key: _plain(each) for key, each in item.items()}
-    if is_dataclass(item):
-        return _plain(vars(item) | {"kind": type(item).__name__})
-    return item
+    if isinstance(part, str):
+        return part if part.isprintable() else printable(part)
+    if isinstance(part, float):
+        return part if math.isfinite(part) else None
+    if isinstance(part, (list, tuple)):
+        return list(map(_plain, part))
+    if isinstance(part, dict):
+        return {key: _plain(each) for key, each in part.items()}
+    if is_dataclass(part):
+        return _plain(vars(part) | {"kind": type(part).__name__})
+    return part

@@ -1,10 +1,13 @@
 """Ops and their derivatives, as a teacher writes them."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from ..engine import ops
 from ..engine.derivatives.gradients import on_values
+from ..engine.op import Op
+from ..engine.slots import numbers_of
 from ..engine.value import Value
 from .words import Names, number
 
@@ -18,7 +21,9 @@ _SYMBOLS = {ops.add: "+", ops.mul: "×", ops.neg: "−", ops.sum: "Σ", ops.sigm
 _SYMBOLS |= {ops.relu: "ReLU", ops.logsumexp: "log Σ exp"}
 _RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _ORDINALS = "first", "second", "third"
-_ATOM = 5
+_ATOM = 5  # how tightly a name or a call binds
+_SIGNS_IN_LABELS = {0: "<≤>≥=≠", 1: "+-−", 2: "*·×/^%@²"}
+_Written = tuple[str, int]  # some text, and how tightly it binds
 _MARKS = "①②③"
 _SYMMETRIC = ops.add, ops.mul, ops.hypot, ops.maximum, ops.minimum, ops.eq, ops.ne
 
@@ -55,13 +60,16 @@ def caption(node: Value, names: Names) -> tuple[str, dict[int, str]]:
     terms = [
         names.targets.get(node, number(x, 3)) if type(x) is float else names(x) for x in operands
     ]
-    unclear = [
-        i for i, term in enumerate(terms) if not 0 < len(term) <= 10 or terms.count(term) > 1
-    ]
+    unclear = [i for i, x in enumerate(terms) if not 0 < len(x) <= 10 or terms.count(x) > 1]
     marks = dict(zip(unclear, _MARKS)) if len(unclear) > 1 else {}
-    return definition(
-        node, [marks.get(i, "(·)") if i in unclear else t for i, t in enumerate(terms)]
-    ), marks
+    for i in unclear:
+        terms[i] = marks.get(i, "(·)")
+    return definition(node, terms), marks
+
+
+def bracketed(term: str) -> str:
+    """A name or a number that can follow ∂ or ×: −2 and a+b get brackets."""
+    return term if _atom(term)[1] > 2 else f"({term})"
 
 
 def definition(node: Value, terms: Sequence[str]) -> str:
@@ -71,7 +79,7 @@ def definition(node: Value, terms: Sequence[str]) -> str:
 
 def uses(node: Value) -> list[str]:
     """For each operand, a note that tells it from the node's other uses of the same Value."""
-    noun = {ops.mul: "factor", ops.add: "term", ops.sum: "term"}.get(node.op, "use")  # type: ignore[arg-type]
+    noun = "factor" if node.op is ops.mul else "term" if node.op in (ops.add, ops.sum) else "use"
     notes = []
     for i, x in enumerate(node.operands):
         places = [k for k, other in enumerate(node.operands) if other is x]
@@ -81,7 +89,7 @@ def uses(node: Value) -> list[str]:
     return notes
 
 
-def _piecewise(op: Any, terms: Sequence[str]) -> list[str] | None:
+def _piecewise(op: Op, terms: Sequence[str]) -> list[str] | None:
     """Slopes that the table builds from signs and steps, where a teacher lists the cases."""
     a, b, c = [*terms, "", ""][:3]
     cases = {
@@ -105,18 +113,15 @@ def local_rules(node: Value, name: str, terms: Sequence[str]) -> list[str]:
     if written := _piecewise(node.op, terms):
         return written
     result = Value(node.data, name)
-    inputs = [
-        x if type(x) is float else Value(x.data, term) for x, term in zip(node.operands, terms)
-    ]
+    wanted = [type(x) is not float for x in node.operands]
+    inputs = [Value(x.data, t) if want else x for x, t, want in zip(node.operands, terms, wanted)]
     try:
-        slopes = node.op.slopes(
-            (result, *inputs), [type(x) is not float for x in inputs], on_values
-        )
+        slopes = node.op.slopes((result, *inputs), wanted, on_values)
     except TypeError:  # a primitive whose partials run on floats alone
         return [f"{node.op}′({', '.join(terms)})"] * len(terms)
     formulas = [_formula(slope)[0] for slope in slopes]
     if node.op in (ops.sigmoid, ops.tanh):  # the textbook writes these two in terms of the result
-        return [formulas[0].replace(definition(node, terms), name)]
+        return [formulas[0].replace(definition(node, terms), bracketed(name))]
     return formulas
 
 
@@ -125,20 +130,25 @@ def logit_gradient(upstream: float) -> str:
     return {1.0: "p − t = −δ", -1.0: "t − p = δ"}.get(upstream, "∝ p − t")
 
 
-def _atom(text: str) -> tuple[str, int]:
-    return text, 1 if text.startswith("−") else _ATOM
+def _atom(term: str) -> _Written:
+    """A number or a name. A label such as a+b binds as loosely as the signs in it."""
+    if re.fullmatch(r"[\d.]+e−?\d+", term):  # 1e−7 is a product, and no difference
+        return term, 3
+    outside, count = term, 1
+    while count:
+        outside, count = re.subn(r"\([^()]*\)|\[[^][]*\]", "", outside)
+    levels = [level for level, signs in _SIGNS_IN_LABELS.items() if set(signs) & set(outside)]
+    return term, min(levels, default=_ATOM)
 
 
-def _formula(item: Any) -> tuple[str, int]:
+def _formula(part: Any) -> _Written:
     """The text of a partial's small graph, less what only guards against overflow and NaN."""
-    if type(item) is float or item.op is None:
-        return _atom(number(item) if type(item) is float else item.label or number(item.data))
-    op, (first, *rest) = item.op, item.operands
-    if op is ops.where and type(first) is float:
-        return _formula(rest[first == 0])
+    if type(part) is float or part.op is None:
+        return _atom(number(part) if type(part) is float else part.label or number(part.data))
+    op, (first, *rest) = part.op, part.operands
+    if op is ops.where and (type(first) is float or first.op is ops.eq):  # the branch that holds
+        return _formula(rest[0] if numbers_of([first])[0] else rest[1])
     if op is ops.where and first.op is ops.ne and first.operands[0] is first.operands[1]:
-        return _formula(rest[1])
-    if op is ops.where and first.op is ops.eq and type(first.operands[1]) is float:  # a guard at 0
         return _formula(rest[1])
     if op is ops.sub and getattr(rest[0], "op", None) is ops.shift:
         return _formula(first)
@@ -146,15 +156,13 @@ def _formula(item: Any) -> tuple[str, int]:
         return f"1 − σ({_formula(first.operands[0])[0]})", 1
     if op is ops.sech2:
         return f"1 − tanh({_formula(first)[0]})²", 1
-    return _write(op, [_formula(x) for x in item.operands])
+    return _write(op, [_formula(x) for x in part.operands])
 
 
-def _write(op: Any, parts: list[tuple[str, int]]) -> tuple[str, int]:
+def _write(op: Any, parts: list[_Written]) -> _Written:
     if op is ops.dot:
-        products = [
-            a if b[0] == "1" else _write(ops.mul, [a, b]) for a, b in zip(*ops.halves(parts))
-        ]
-        return _write(ops.sum, products)
+        pairs = zip(*ops.halves(parts))
+        return _write(ops.sum, [a if b[0] == "1" else _write(ops.mul, [a, b]) for a, b in pairs])
     if op is ops.pow and parts[1][0] == "1":
         return parts[0]
     if len(parts) > 5:

@@ -1,7 +1,6 @@
 """Names for nodes, and numbers as text."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -16,11 +15,11 @@ from . import idioms
 from .canvas import shortened
 
 
-def root(value: Any) -> Value:
+def root(value: Any, name: str = "value") -> Value:
     """The Value that a picture or explanation is about."""
-    if isinstance(value, Module) or not isinstance(found := scalar(value, "value"), Value):
-        raise TypeError(f"value must be a Value, such as a loss, not {show(value)}")
-    return found
+    if isinstance(value, Module) or not isinstance(node := scalar(value, name), Value):
+        raise TypeError(f"{name} must be a Value, such as a loss, not {show(value)}")
+    return node
 
 
 def number(x: float, precision: int = 4) -> str:
@@ -54,41 +53,35 @@ class Names:
     def __init__(self, variables: Mapping[str, Any] | None, order: list[Value]) -> None:
         if not isinstance(variables, Mapping | None):
             raise TypeError(f"names must be a dict, such as locals(), not {show(variables)}")
-        self.found: dict[Value, str] = {}
+        self.assigned: dict[Value, str] = {}  # for nodes with no label
         self.parameters: set[Value] = set()
         visible = [(str(k), v) for k, v in (variables or {}).items() if not str(k).startswith("_")]
-        for name, item in sorted(visible, key=lambda pair: not isinstance(pair[1], Value)):
-            for path, group in item.named_weights().items() if isinstance(item, Module) else ():
+        for name, held in sorted(visible, key=lambda pair: not isinstance(pair[1], Value)):
+            for path, group in held.named_weights().items() if isinstance(held, Module) else ():
                 self._enter(f"{name}.{path}", group)
                 self.parameters.update(group.flat)
-            self._enter(name, item)
+            self._enter(name, held)
         self.renamed, self.targets = idioms.layer_numbered(order), idioms.target_names(order)
         self.roles: dict[Value, list[str]] = {}  # for each slope of a node
-        self.logits: dict[Value, Value] = {}  # those used in one loss alone, with its log Σ exp
         losses = idioms.softmax_losses(order)
-        uses = (
-            Counter(x for node in order for x in node.operands if isinstance(x, Value))
-            if losses
-            else {}
-        )
         for normaliser, chosen in losses:
             classes = range(len(normaliser.operands))
             self.roles[normaliser] = [f"p[{c}]" for c in classes]
             self.roles[chosen] = [""] * len(classes) + [f"t[{c}]" for c in classes]
-            self.logits |= {s: normaliser for s in normaliser.operands if uses.get(s) == 2}
+        self.logits = idioms.logits_of(losses, order)
 
-    def _enter(self, name: str, item: Any, depth: int = 0) -> None:
-        if isinstance(item, Value):
-            self.found.setdefault(item, name)
-        elif isinstance(item, np.ndarray) and item.dtype == object:
-            for index, x in np.ndenumerate(item):
+    def _enter(self, name: str, held: object, depth: int = 0) -> None:
+        if isinstance(held, Value):
+            self.assigned.setdefault(held, name)
+        elif isinstance(held, np.ndarray) and held.dtype == object:
+            for index, x in np.ndenumerate(held):
                 self._enter(name + (str(list(index)).replace(" ", "") if index else ""), x, 2)
-        elif isinstance(item, list | tuple) and depth < 2:
-            for i, x in enumerate(item):
+        elif isinstance(held, list | tuple) and depth < 2:
+            for i, x in enumerate(held):
                 self._enter(f"{name}[{i}]", x, depth + 1)
 
     def __call__(self, node: Value) -> str:
-        return shortened(str(self.renamed.get(node) or node.label or self.found.get(node, "")))
+        return shortened(str(self.renamed.get(node) or node.label or self.assigned.get(node, "")))
 
     def roles_of(self, node: Value) -> list[str]:
         return self.roles.get(node) or [""] * len(node.operands)

@@ -75,6 +75,20 @@ def test_numbers_of_ones_own(kind):
         assert sheet.key[f"new_{name}"] == pytest.approx(getattr(net, name).data)
 
 
+def test_a_functions_inputs_go_by_name_if_they_have_names():
+    for x in {"b": 4, "a": 2}, pd.Series({"b": 4, "a": 2}), pd.Series([2, 4]):
+        assert ag.worksheet(lambda a, b: a / b, x).key["f"] == 0.5
+
+
+def test_an_activation_that_borrows_a_name_is_marked_by_its_own_slope():
+    def sigmoid(x):
+        return ag.sigmoid(3 * x)
+
+    net = ag.SquaredErrorNetwork([1, 1], output_activation=sigmoid, rng=0)
+    sheet = ag.worksheet(net, [1], [0])
+    assert sheet.mark({"e_k": sheet.key["e_k"]}) and not sheet.mark({"e_k": sheet.key["e_k"] / 3})
+
+
 def test_follow_through_credit_and_the_first_error(sheet):
     slipped = sheet.given | {"b_j": sheet.given["b_j"] + [0, 0.5, 0]}  # one sum goes wrong
     script = students.squared_error(slipped, 1, r=students.pencil)
@@ -103,6 +117,9 @@ def test_a_step_uphill_and_an_outer_product_the_wrong_way_round(sheet):
     assert sheet.mark(uphill).slips == ["sign"]
     marks = sheet.mark({"dE_dw_jk": sheet.key["dE_dw_jk"].T})
     assert marks.slips == ["transposed"] and marks.score == 0
+    for cell, verdict in ("", "blank"), ("?", "unreadable"):
+        marks = sheet.mark({"dE_dw_jk": [[cell] * 3] * 2})
+        assert not marks.slips and (marks.verdicts["dE_dw_jk"] == verdict).all()
 
 
 def test_answers_in_every_form(sheet):
@@ -147,6 +164,8 @@ def test_blank_and_unreadable_answers(sheet):
         marks = sheet.mark({"E": answer, "e_k": answer, "z_k": sheet.key["z_k"]})
         assert marks.verdicts["E"] == "unreadable" and not marks.ok and marks.score == 2 / 50
     assert sheet.mark({"e_k": [sheet.key["e_k"][0], ""]}).ok
+    assert sheet.mark({"e_k[0]": sheet.key["e_k"][0], "e_k": ""}).score == 1 / 50
+    assert sheet.mark({"e_k": sheet.key["e_k"], "e_k[0]": ""}).score == 2 / 50
     assert (
         sheet.mark({name: np.full(np.shape(x), -1e300) for name, x in sheet.key.items()}).score
         < 0.5

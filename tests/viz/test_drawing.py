@@ -174,6 +174,9 @@ def test_the_softmax_loss_shows_p_and_t_and_their_difference():
     assert repr(drawing).count("t − p = δ") == 2 and ["0"] not in texts(drawing)
     s = ag.array([1, 2])  # with a third path, the gradient is no longer p − t
     assert "p − t" not in repr(ag.draw(after_backward(ag.nn.cross_entropy(s, 0) + s[0] * s[1])))
+    s = ag.array([1, 2])  # nor is it if a term is used again
+    y = (normaliser := ag.logsumexp(s)) - ag.dot([0, 1], s) + normaliser
+    assert "p − t" not in repr(ag.draw(after_backward(y)))
     assert ["0"] not in texts(ag.draw(ag.nn.cross_entropy(ag.array([800, 1]), 0)))
 
 
@@ -209,6 +212,14 @@ def test_units_are_drawn_in_their_order():
         assert [n for _, n in sorted(found, key=lambda pair: float(pair[0]))] == list(
             "0123"[: 3 + (layer == "j")]
         )
+
+
+def test_highlight_takes_one_node_or_any_collection():
+    xs = ag.array([[1, 2]])
+    y = ag.sum(xs) + 1
+    sources = {ag.draw(y, highlight=lit).graph.source for lit in (xs, [xs], set(xs.flat))}
+    assert len(sources) == 1 and ag.draw(y).graph.source not in sources
+    assert ag.draw(y, highlight=y).graph.source == ag.draw(y, highlight=[y]).graph.source
 
 
 def test_a_long_label_is_wrapped_and_cut():
@@ -272,7 +283,8 @@ def test_saving(tmp_path):
     ("value", "options"),
     [(1.0, {}), (ag.nn.MLP([1, 1]), {}), ([], {}), (Value(1), {"level": "all"}),
      (Value(1), {"around": Value(1)}), (Value(1), {"direction": "up"}),
-     (Value(1), {"names": ["x"]})],
+     (Value(1), {"names": ["x"]}), (Value(1), {"highlight": [Value(1)]}), (Value(1), {"radius": 3}),
+     (one := Value(1), {"around": one, "level": "layer"})],
 )  # fmt: skip
 def test_bad_input(value, options):
     with pytest.raises((TypeError, ValueError), match="must be"):

@@ -42,7 +42,7 @@ def test_latex_and_lit_paths():
     found = ag.explain(x * x + other, x)
     assert r"\partial \text{a}{\_}\text{b}{\backslash}{\{}{\$}" in found.latex
     assert found.draw().graph.source.count("penwidth=2.6") == 3
-    assert "no path" in str(ag.explain(x > 1, x))
+    assert "no path" in str(ag.explain(x > 1, x)) and ag.explain(x * x, other).draw().render("svg")
 
 
 def finding(y, **names):
@@ -94,6 +94,16 @@ def test_left_over_gradients_and_changed_weights():
     assert "p.data -= step" not in str(ag.diagnose((w - 1.7) ** 2))
     w.grad, w.data = 0, 1
     assert "Changed since the forward pass: <w>." in finding(y)
+
+
+def test_a_sound_loop_is_told_to_diagnose_before_its_step():
+    net = ag.SquaredErrorNetwork([1, 1], rng=0)
+    loss, unused = net.loss([1], [0]), net.loss([1], [0])
+    loss.backward()
+    assert ag.diagnose(loss)
+    ag.optim.SGD(net.parameters(), 0.1).step()
+    assert "diagnose before the step" in finding(loss)
+    assert "before the step" not in finding(unused)
 
 
 def test_paths_are_told_apart_and_named_as_in_the_walkthrough():

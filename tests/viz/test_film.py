@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -65,3 +67,10 @@ def test_bad_input_is_refused_before_training():
     ):  # fmt: skip
         with pytest.raises(ValueError, match=message):
             ag.watch(net, inputs, targets)
+
+
+def test_a_loss_gets_its_targets_as_it_does_from_fit():
+    net = ag.nn.MLP([4, 2], rng=0)
+    own = ag.watch(net, X, CLASSES, loss=lambda logits, c: -ag.log(ag.softmax(logits)[c]))
+    ours = ag.watch(net, X, CLASSES, loss=ag.nn.cross_entropy)
+    assert len({re.search(r'"errors":\[[\d.]+\]', film.html)[0] for film in (own, ours)}) == 1

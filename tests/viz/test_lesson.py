@@ -49,6 +49,21 @@ def penalised(net):
     return lambda z, t: ag.nn.mse_loss(z, t) + 0.1 * ag.sum([p * p for p in net.parameters()])
 
 
+def tanh(x):
+    """LeCun's, whose slope is not 1 − y²."""
+    return 1.7159 * ag.tanh(2 * x / 3)
+
+
+def sigmoid(x):
+    return 1 / (1 + ag.exp(-x))
+
+
+def test_an_activation_is_called_sigma_or_tanh_only_if_it_is_that():
+    for g, rule in (tanh, "(t_k − z_k) g′(x_k)\n"), (sigmoid, "σ′(x_k) = z_k (1 − z_k)"):
+        net = ag.SquaredErrorNetwork([2, 2], output_activation=g, rng=0)
+        assert rule in repr(ag.walkthrough_network(net, X, T))
+
+
 CASES = [
     (ag.SquaredErrorNetwork([2, 3, 2, 2], [[ag.tanh, None, ag.sin], [ag.relu] * 2], rng=0), None),
     (ag.SigmoidSoftmaxNetwork([2, 2, 3, 2], rng=0), None),
@@ -103,6 +118,13 @@ def test_the_new_loss_uses_the_new_weights_in_a_penalty_too():
 def test_a_wide_network_is_elided():
     walk = ag.walkthrough_network(ag.SigmoidSoftmaxNetwork([40, 20, 3], rng=0), np.ones(40), 1)
     assert len(walk.steps) < 30 and "⋯" in repr(walk) and "14 more" in walk.html
+
+
+def test_a_close_up_counts_the_neighbours_that_it_leaves_out():
+    walk = ag.walkthrough_network(ag.SigmoidSoftmaxNetwork([10, 2, 30], rng=0), np.ones(10), 1)
+    for title, more in ("output of hidden unit 0", "3 more"), ("to hidden unit 0", "24 more"):
+        n = next(n for n, step in enumerate(walk.steps, 1) if step.title[0].endswith(title))
+        assert walk.scene.views[n].close_up[-1].lines == [[more]]
 
 
 def test_bad_input():

@@ -81,8 +81,10 @@ def test_each_step_is_whole_in_view_and_legible(visit, size, least):
     for _ in range(8):
         y = y.sin() * x  # so the last edge from x is a long one
     scalars = ag.walkthrough(ag.SquaredErrorNetwork([2, 2, 2], rng=0).loss(X, T))
-    wide = lesson(ag.SigmoidSoftmaxNetwork, (4, 6, 3))
-    for walk in ag.walkthrough(y), scalars, lesson(), lesson(ag.SigmoidSoftmaxNetwork), wide:
+    wide = lesson(ag.SigmoidSoftmaxNetwork, (10, 9, 3))
+    wordy = [Value(i + 0.5, f"{'a wide word ' * i}[{i}]") for i in range(12)]
+    graphs = ag.walkthrough(y), scalars, ag.walkthrough(ag.sum(wordy) * wordy[-1])
+    for walk in *graphs, lesson(), lesson(ag.SigmoidSoftmaxNetwork), wide:
         measured = visit(walk.html, size).evaluate(MEASURE)
         assert [(n, x) for n, x in enumerate(measured, 1) if x[0] < least or not x[1]] == []
 

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from programs import points, programs, run
 
@@ -26,6 +27,7 @@ def test_rules_in_symbols():
         (a**b, ["b·a^(b − 1)", "result·log(a)"]), (a**-1, ["−1·a⁻²"]),
         (a.relu(), ["(1 if a > 0, else 0)"]), (ag.hypot(a, b), ["a / result", "b / result"]),
         (ag.primitive("f", float, lambda y, x: float(x))(a), ["f′(a)"]),
+        (ag.primitive("f", float, lambda y, x: ag.where(x == 2, 7, x))(b), ["7"]),
     ]:  # fmt: skip
         assert [step.working.split(" = ")[1] for step in ag.walkthrough(y).steps[2:]] == rules
     for op in TABLE.values():
@@ -33,3 +35,22 @@ def test_rules_in_symbols():
             y = op(*inputs[: len(op.partials) or 4]) + a
             assert "None" not in repr(ag.walkthrough(y))
     assert "result = a − 0.4 = " in repr(ag.walkthrough(a + -0.4))
+
+
+@pytest.mark.parametrize(
+    ("label", "written"),
+    [
+        ("a+b", ["c·(a+b)", "c − (a+b)", "c / (a+b)", "(a+b)²", "∂(a+b)"]),
+        ("x1*w1", ["c·x1*w1", "c − x1*w1", "c / (x1*w1)", "(x1*w1)²", "∂(x1*w1)"]),
+        ("f(a-b)", ["c·f(a-b)", "c − f(a-b)", "c / f(a-b)", "f(a-b)²", "∂f(a-b)"]),
+    ],
+)
+def test_a_label_that_is_a_formula_gets_the_brackets_that_it_needs(label, written):
+    x, c = Value(2, label), Value(3, "c")
+    y = c * x + (c - x) + c / x + x**2
+    assert all(text in repr(ag.walkthrough(y)) for text in written)
+    assert written[2] in repr(ag.draw(y)) and written[-1] in repr(ag.explain(y, x))
+
+
+def test_a_power_of_a_tiny_number():
+    assert "(1e−7)² = 1e−14" in repr(ag.walkthrough(Value(1e-7) ** 2))

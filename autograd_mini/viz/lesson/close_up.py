@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..canvas import WHITE
+from ..canvas import MUTED, WHITE
 from ..formula import Formula
-from ..scene import FORWARD, Label, Point, Shape, arrow, between, extent, straight, width_of
+from ..scene import FORWARD, Label, Point, Shape, arrow, between, bounds, extent, straight, width_of
+
+_ROOM = 410, 270  # the largest close-up that is legible on a phone and in a lecture hall
+_MOST_ROWS = 8
+
+
+def is_legible(shapes: list[Shape]) -> bool:
+    left, top, right, bottom = bounds(shapes)
+    return right - left <= _ROOM[0] and bottom - top <= _ROOM[1]
 
 
 def moved(labels: Sequence[Label], to: Point) -> list[Label]:
@@ -15,9 +23,20 @@ def moved(labels: Sequence[Label], to: Point) -> list[Label]:
 
 
 def close_up(
-    unit: Sequence[Label], others: Sequence[tuple[Label, Formula]], on_left: bool, colour: str
+    unit: Sequence[Label],
+    others: Sequence[tuple[Label, Formula]],
+    on_left: bool,
+    colour: str,
+    unseen: int = 0,
 ) -> list[Shape]:
-    """A unit with its neighbours drawn in beside it, and a labelled arrow for each."""
+    """A unit with its neighbours drawn in beside it, and a labelled arrow for each.
+
+    The last row counts those for which there is no room, and the `unseen` ones besides.
+    """
+    if unseen or len(others) > _MOST_ROWS:
+        count, others = len(others) + unseen, others[: _MOST_ROWS - 1]
+        rest = Label((0, 0), [[f"{count - len(others):,} more"]], colour=MUTED)
+        others = [*others, (rest, [])]
     side, (width, _) = -1 if on_left else 1, extent(unit[0])
     stub = max([20, *(width_of(text) + 22 for _, text in others)])  # level, and holds the text
     pitch = max([min(56, 230 / max(len(others), 1)), *(extent(x)[1] + 8 for x, _ in others)])

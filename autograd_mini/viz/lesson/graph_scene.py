@@ -20,24 +20,15 @@ from ..canvas import (
     tint,
     wrapped,
 )
-from ..formula import Answer, Formula, label, plain
+from ..formula import Answer, Formula, Piece, label, plain
 from ..layout import in_graphviz
 from ..rules import symbol
-from ..scene import (
-    BACKWARD,
-    FORWARD,
-    Label,
-    Point,
-    Scene,
-    Shape,
-    arrow,
-    width_of,
-)
+from ..scene import BACKWARD, FORWARD, Label, Point, Scene, Shape, arrow, width_of
 from ..words import number
-from .close_up import close_up
+from .close_up import close_up, is_legible
 from .walkthrough import Step
 
-_ROW = 22  # the height of a line in a box
+_ROW, _NARROWEST = 22, 128  # the height of a line in a box, and the width that its numbers need
 _MOST_OPERANDS = 3  # boxes in a close-up
 _FILLS = {"input": PANEL, "parameter": PARAMETER, "result": WHITE}
 
@@ -88,7 +79,7 @@ class Diagram:
         width = max(map(width_of, self.titles[box])) + 14
         if not box.nodes:
             return width, _ROW + 4
-        return max(width, 128 if rows else 44), _ROW * (len(self.titles[box]) + rows) + 10
+        return max(width, _NARROWEST if rows else 44), _ROW * (len(self.titles[box]) + rows) + 10
 
     def _lay_out(self, is_labelled: bool) -> None:
         graph = new_graph(rankdir="LR", nodesep="0.2", ranksep="0.4", nslimit="4")
@@ -138,10 +129,20 @@ def _title(box: Box, rule: Formula | None) -> list[Formula]:
     return [*([line] for line in first), [label(last), op]]
 
 
+def _cut(name: str) -> Piece:
+    """A name that fits the narrowest box. Its end stays, since an index is often there."""
+    shorter = [name, *(f"{name[:n]}…{name[-3:]}" for n in range(12, 0, -1))]
+    return next(x for x in map(label, shorter) if width_of([x]) <= _NARROWEST - 24)
+
+
+def _one_line(box: Box) -> Label:
+    name = [_cut(box.name), " = "] if box.name else []
+    return Label((0, 0), [[*name, number(box.shown[0].data)]], fill=PANEL)
+
+
 def stage(boxes: Sequence[Box], steps: Sequence[GraphStep]) -> Scene:
-    director = _Director(Diagram(boxes, steps), largest_finite(
-        step.after for step in steps if step.phase != "forward"
-    ))  # fmt: skip
+    largest = largest_finite(step.after for step in steps if step.phase != "forward")
+    director = _Director(Diagram(boxes, steps), largest)
     for step in steps:
         (director.forward if step.phase == "forward" else director.backward)(step)
     return director.scene
@@ -174,6 +175,22 @@ class _Director:
     def ring(self, box: Box, colour: str) -> Label:
         return replace(self.drawn[box], lines=(), fill=None, stroke=colour, thickness=3.5)
 
+    def narrow(self, box: Box) -> Label:
+        """The box as it was last drawn, with no more than its name for a title."""
+        if not box.nodes:
+            return self.drawn[box]
+        lines = [[_cut(box.name)], *self.drawn[box].lines[-2:]]
+        return replace(self.drawn[box], lines=lines, size=(_NARROWEST, 3 * _ROW + 10))
+
+    def near(self, box: Box, others: list[tuple[Box, Formula]], colour: str) -> list[Shape]:
+        """A close-up of `box` and some of its operands, each with the text for its arrow."""
+        for look in self.drawn.__getitem__, self.narrow:
+            other_look = look if len(others) <= _MOST_OPERANDS else _one_line
+            shapes = close_up([look(box)], [(other_look(x), t) for x, t in others], True, colour)
+            if is_legible(shapes):
+                break
+        return shapes
+
     def forward(self, step: GraphStep) -> None:
         box = self.box_of[step.node]
         self.put(box, self.valued(box, is_new=True))
@@ -183,11 +200,7 @@ class _Director:
             *(arrow(r.points, FORWARD, 3, True) for r in routes),
         ]
         self.scene.flash(*lit)
-        others = [self.drawn[edge.source] for edge in box.edges]
-        if len(others) > _MOST_OPERANDS:  # one line each, so that more of them fit
-            short = [[x.lines[0][0], " = ", *x.lines[-2]] if x.fill else x.lines[0] for x in others]
-            others = [Label((0, 0), [line], fill=_FILLS["input"]) for line in short[:8]]
-        near = close_up([self.drawn[box]], [(x, []) for x in others], True, FORWARD)
+        near = self.near(box, [(edge.source, []) for edge in box.edges], FORWARD)
         self.scene.end_step([*lit, *(self.drawn[edge.source] for edge in box.edges)], near)
 
     def backward(self, step: GraphStep) -> None:
@@ -201,7 +214,7 @@ class _Director:
         else:
             self.put(target, replace(self.valued(target, ["so far ", gradient]), dashed=True))
         lit: list[Shape] = [self.ring(box, BACKWARD)]
-        others: list[tuple[Label, Formula]] = []
+        others: list[tuple[Box, Formula]] = []
         if step.operand is not None:
             route = self.diagram.routes[box, step.position]
             edge = next(edge for edge in box.edges if edge.position == step.position)
@@ -209,6 +222,6 @@ class _Director:
             note = Label(route.label_at, [[*_role(edge), slope]])
             self.scene.put((box, step.position), note)
             lit += self.ring(target, BACKWARD), arrow(route.points[::-1], BACKWARD, 3, True)
-            others = [(self.drawn[target], [slope])]
+            others = [(target, [slope])]
         self.scene.flash(*lit)
-        self.scene.end_step(lit, close_up([self.drawn[box]], others, True, BACKWARD))
+        self.scene.end_step(lit, self.near(box, others, BACKWARD))

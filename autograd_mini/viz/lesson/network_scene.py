@@ -12,7 +12,6 @@ from ..scene import BACKWARD, FORWARD, Label, Point, Scene, Shape, arrow, betwee
 from ..words import number
 from .close_up import close_up, moved
 
-_MOST_NEIGHBOURS = 8  # in a close-up
 _FADED, _NEW = "#c5cad4", "#dff3ea"  # a wire under its gradient, and a weight that has moved
 
 
@@ -46,13 +45,11 @@ class NetworkScene:
 
     def unit(self, n: int, j: int, has_output: bool) -> None:
         layer, sources = self.done.layers[n], self.figure.shown(n)
-        self._put_unit(
-            n + 1, j, _secret(layer.output[j]) if has_output else None, _secret(layer.net[j])
-        )
+        output = _secret(layer.output[j]) if has_output else None
+        self._put_unit(n + 1, j, output, _secret(layer.net[j]))
         weights: dict[int, Formula] = {i: [number(layer.weight[j, i], 3)] for i in sources}
-        self._end(
-            self._flow(n, [(j, i) for i in sources], FORWARD), self._fan_in(n, j, weights, FORWARD)
-        )
+        near = self._fan_in(n, j, weights, FORWARD, unseen=len(layer.input) - len(sources))
+        self._end(self._flow(n, [(j, i) for i in sources], FORWARD), near)
 
     def softmax(self) -> None:
         layer = self.done.layers[-1]
@@ -76,6 +73,7 @@ class NetworkScene:
         self.scene.put(("error", n, j), pill)
         self._units[n + 1, j] = [*self._units[n + 1, j], pill]
         others: list[tuple[Label, Formula]] = []
+        unseen = 0
         if n + 1 == self.last:
             lit = self._rings(n + 1, BACKWARD, [j])
             if len(self.done.t) == self.figure.sizes[-1]:
@@ -83,10 +81,11 @@ class NetworkScene:
         else:
             above, uppers = self.done.layers[n + 1], self.figure.shown(n + 2)
             lit = self._flow(n + 1, [(k, j) for k in uppers], BACKWARD)
-            for k in uppers[:_MOST_NEIGHBOURS]:
+            unseen = len(above.error) - len(uppers)
+            for k in uppers:
                 chip = _chip(f"{self.letters[n + 1].error}[{k}]", above.error[k])
                 others.append((chip, [number(above.weight[k, j], 3)]))
-        self._end(lit, close_up(self._named_unit(n + 1, j), others, False, BACKWARD))
+        self._end(lit, close_up(self._named_unit(n + 1, j), others, False, BACKWARD, unseen))
 
     def errors(self, n: int) -> None:
         if n + 1 == self.last:
@@ -110,9 +109,8 @@ class NetworkScene:
                 text = [*formula(f"{top}{the.bias}[{j}] = "), _secret(layer.d_bias[j])]
                 shapes.append(figure.above(n, j, text, shade(layer.d_bias[j])))
         self.scene.put(("weights", n), *shapes)
-        near = self._fan_in(
-            n, example[0], {example[1]: [_secret(layer.d_weight[example])]}, BACKWARD
-        )
+        j, i = example
+        near = self._fan_in(n, j, {i: [_secret(layer.d_weight[j, i])]}, BACKWARD)
         self._end(self._flow(n, [example], BACKWARD), near)
 
     def gradients(self, n: int) -> None:
@@ -165,19 +163,19 @@ class NetworkScene:
             points = straight(*(ends if colour == FORWARD else ends[::-1]))
             shapes.append(arrow(points, colour, 4 if len(pairs) < 7 else 2, flowing=True))
             if is_fan and not self.figure.is_numbered(n):  # its numbers go where it is wide
-                at, weight = (
-                    between(*ends, 0.25 if len(units) == 1 else 0.75),
-                    self.done.layers[n].weight,
-                )
-                shapes.append(Label(at, [[number(weight[j, i], 3)]], fill=WHITE))
+                at = between(*ends, 0.25 if len(units) == 1 else 0.75)
+                weight = self.done.layers[n].weight[j, i]
+                shapes.append(Label(at, [[number(weight, 3)]], fill=WHITE))
         return shapes + self._rings(n + 1, colour, units) + self._rings(n, colour, sources)
 
     # Close-ups
 
-    def _fan_in(self, n: int, j: int, texts: dict[int, Formula], colour: str) -> list[Shape]:
+    def _fan_in(
+        self, n: int, j: int, texts: dict[int, Formula], colour: str, unseen: int = 0
+    ) -> list[Shape]:
         name, inputs = self.letters[n].input, self.done.layers[n].input
         others = [(_chip(f"{name}[{i}]", inputs[i]), text) for i, text in texts.items()]
-        return close_up(self._named_unit(n + 1, j), others[:_MOST_NEIGHBOURS], True, colour)
+        return close_up(self._named_unit(n + 1, j), others, True, colour, unseen)
 
     def _column(self, column: int) -> list[Shape]:
         """A layer's first units, for a step that is about them all."""

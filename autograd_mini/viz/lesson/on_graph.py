@@ -6,10 +6,10 @@ from typing import Any
 from ...engine.graph import backward_steps, is_stale, topological_order
 from ...engine.slots import numbers_of
 from ...engine.value import Value
-from ..boxes import boxes
+from ..boxes import boxes_of
 from ..drawing import draw
 from ..formula import Answer, Formula, Piece, derivative, formula, label, with_labels
-from ..rules import definition, local_rules, logit_gradient, uses
+from ..rules import bracketed, definition, local_rules, logit_gradient, uses
 from ..words import Names, number, root
 from .graph_scene import GraphStep, stage
 from .walkthrough import Walkthrough
@@ -28,9 +28,9 @@ def walkthrough(value: Any, names: Mapping[str, Any] | None = None) -> Walkthrou
     """
     order = topological_order(root(value))
     named = Names(names, order)
-    named.found = named.invent(order)
-    found, steps = boxes(order, named, {}, {order[-1]}), graph_steps(order, named)
-    return Walkthrough(steps, draw(value, names), lambda: stage(found, steps))
+    named.assigned = named.invent(order)
+    boxes, steps = boxes_of(order, named, {}, {order[-1]}), graph_steps(order, named)
+    return Walkthrough(steps, draw(value, names), lambda: stage(boxes, steps))
 
 
 def graph_steps(order: list[Value], named: Names) -> list[GraphStep]:
@@ -47,10 +47,6 @@ def graph_steps(order: list[Value], named: Names) -> list[GraphStep]:
 
 def _answer(name: str, x: float, size: float = 0.0) -> Answer:
     return Answer(name, x, number(x), 0.005 * max(abs(x), size))
-
-
-def bracketed(name: str) -> str:
-    return f"({name})" if name.startswith(("−", "-")) else name
 
 
 def _partial(name: str) -> str:
@@ -81,9 +77,8 @@ def _forward(node: Value, name: dict[Value, str]) -> GraphStep:
         with_labels(rule, _names_in(node, name)),
         [label(name[node]), f" = {working} = ", _answer("after", node.data)],
     ]
-    return GraphStep(
-        "forward", ["Compute ", label(name[node])], lines, node, rule, working, node.data
-    )
+    title = ["Compute ", label(name[node])]
+    return GraphStep("forward", title, lines, node, rule, working, node.data)
 
 
 def _backward(y: Value, name: dict[Value, str], named: Names) -> Iterator[GraphStep]:
@@ -98,18 +93,11 @@ def _backward(y: Value, name: dict[Value, str], named: Names) -> Iterator[GraphS
         rule = role or rule
         flow, is_final = slope * upstream, last_share[x] == n
         total, local = slope_symbol(name[y], name[x]), slope_symbol(name[node], name[x])
+        names = [role] if role else _names_in(node, name)
         # A formula that is just the number would give the answer away.
-        middle = (
-            []
-            if rule == number(slope)
-            else [*with_labels(rule, [role] if role else _names_in(node, name)), " = "]
-        )
-        chain = [
-            slope_symbol(name[y], name[node]),
-            " × ",
-            local,
-            f" = {number(upstream)} × {_factor(slope)}",
-        ]
+        middle = [] if rule == number(slope) else [*with_labels(rule, names), " = "]
+        above = slope_symbol(name[y], name[node])
+        chain = [above, " × ", local, f" = {number(upstream)} × {_factor(slope)}"]
         lines: list[Formula] = [[local, f"{use} = ", *middle, _answer("local", slope)]]
         if is_final and x not in reached:
             lines.append([total, " = ", *chain, " = ", _answer("after", after)])

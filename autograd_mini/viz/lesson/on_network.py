@@ -92,7 +92,7 @@ class _Lesson:
     def backward(self, n: int) -> Iterator[Step]:
         work = self.work
         lead = (
-            "The error term of" if n == work.last else "The errors flow back along the weights, to"
+            "The errors flow back along the weights, to" if n < work.last else "The error term of"
         )
         for j in self.figure.shown(n + 1):
             self.stage.error(n, j)
@@ -125,9 +125,8 @@ class _Lesson:
 
     def new_loss(self, after: Pass) -> Step:
         convention, before = self.work.convention, self.work.done.objective
-        equation = (
-            Working(self.work.model, after).loss()._replace(left=f"new {convention.objective}")
-        )
+        equation = Working(self.work.model, after).loss()
+        equation = equation._replace(left=f"new {convention.objective}")
         self.stage.new_loss(after, equation.left, equation.answer(number(equation.value)))
         gain = convention.objective_sign * (before - after.objective)
         verdict = "The step has helped." if gain > 0 else "The step was too long: try a smaller η."

@@ -73,9 +73,9 @@ class Working:
 
     def typical_weight(self, n: int, is_bias: bool = False) -> str:
         the = self.letters[n]
-        return (
-            generic(the.bias, the.unit) if is_bias else generic(the.weight, the.unit + the.source)
-        )
+        if is_bias:
+            return generic(the.bias, the.unit)
+        return generic(the.weight, the.unit + the.source)
 
     def is_softmax(self, n: int) -> bool:
         return self.model.is_softmax and n == self.last
@@ -83,10 +83,8 @@ class Working:
     def net(self, n: int, j: int) -> Equation:
         the, layer = self.letters[n], self.done.layers[n]
         rule = f"Σ_{the.source} {self.typical_weight(n)} {generic(the.input, the.source)}"
-        terms, size = (
-            self.products(layer.weight[j], layer.input),
-            abs(layer.weight[j] * layer.input),
-        )
+        terms = self.products(layer.weight[j], layer.input)
+        size = abs(layer.weight[j] * layer.input)
         if layer.bias is not None:
             rule = f"{self.typical_weight(n, is_bias=True)} + {rule}"
             terms, size = [self.write(layer.bias[j]), *terms], np.append(size, abs(layer.bias[j]))
@@ -147,11 +145,8 @@ class Working:
             numbers = added(self.products(upper.weight[:, j], upper.error))
             return rule, f"({numbers})", abs(upper.weight[:, j] * upper.error).sum()
         if self.convention.error_sign < 0:
-            return (
-                f"(t_{k} − {output})",
-                self._differences(t, layer.output)[j],
-                abs(layer.output[j]),
-            )
+            numbers = self._differences(t, layer.output)[j]
+            return f"(t_{k} − {output})", numbers, abs(layer.output[j])
         if self.model.is_softmax or self.model.loss is mse_loss:
             scale = "" if self.model.is_softmax else "2 × " if len(t) == 1 else f"(2 / {len(t)}) × "
             rule = f"{scale.replace('× ', '')}({output} − t_{k})"
@@ -164,7 +159,7 @@ class Working:
     def slope_note(self, n: int, j: int) -> str:
         """g′ in symbols, if it has a familiar form."""
         the, g = self.letters[n], self.model.net.layers[n].activations[j]
-        name, net = name_of(g) if g else "", generic(the.net, the.unit)
+        name, net = name_of(g), generic(the.net, the.unit)
         if name == "ReLU":
             return f"ReLU′({net}) = 1 if {net} > 0, else 0"
         slope = _SLOPES.get(name, "").format(y=generic(the.output, the.unit)).replace("× ", "")
@@ -215,9 +210,8 @@ class Working:
         rule = f"new {weight} = {weight} {sign} η ∂{self.convention.objective}/∂{weight}"
         if not self.other_paths(n, j, i):
             the = self.letters[n]
-            factors = [generic(the.error, the.unit)] + [generic(the.input, the.source)] * (
-                i is not None
-            )
+            factors = [generic(the.error, the.unit)]
+            factors += [] if i is None else [generic(the.input, the.source)]
             way = "+" if self.convention.error_sign < 0 else "−"
             rule += f" = {weight} {way} η {' '.join(factors)}"
         step = f"{number(lr)} × {self.factor(self.gradient_of(n, j, i))}"

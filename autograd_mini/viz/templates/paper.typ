@@ -12,8 +12,9 @@
 #let variable(base, sub, sup, italic) = {
   if sup == "" and base != "Σ" and base.match(regex("^[A-Za-z]+$")) != none {
     // Text is set several times as fast as an equation.
-    if italic { emph(base) } else { base }
-    if sub != "" { text(0.72em, baseline: 0.25em, for c in sub { if c >= "a" { emph(c) } else { c } }) }
+    if italic { text(style: "italic", base) } else { base }
+    let letters = for c in sub { if c >= "a" { text(style: "italic", c) } else { c } }
+    if sub != "" { text(0.72em, baseline: 0.25em, letters) }
   } else {
     let base = if base == "Σ" { math.inline(math.sum) }
       else if italic { math.italic(symbol(base)) } else { math.upright(base) }

@@ -36,7 +36,8 @@
 #v(6pt)
 #align(center, formula(data.givens))
 
-#block(height: 1fr, width: 100%, layout(room => {
+// Typst first tries a block of 1fr at the height of the page, and throws that away.
+#block(height: 1fr, width: 100%, layout(room => if room.height < 700pt {
   let headings = data.sections.enumerate(start: 1).map(pair => heading-of(..pair))
   let spare = room.height - headings.map(each => measure(each, width: width).height).sum()
   let lines = data.sections.map(each => calc.ceil(each.rows.len() / each.columns)).sum()
