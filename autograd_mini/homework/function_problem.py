@@ -21,7 +21,7 @@ from ..viz.lesson.graph_scene import Diagram, GraphStep
 from ..viz.lesson.on_graph import graph_steps, slope_symbol
 from ..viz.lesson.working import added
 from ..viz.neurons import SQUASHING
-from ..viz.rules import bracketed, definition
+from ..viz.rules import bracketed, definition, uses
 from ..viz.words import Names, number
 from .problem import (
     FLAT,
@@ -219,9 +219,11 @@ def _definition(graph: _Graph, node: Value) -> Formula:
 def _chain_rule(graph: _Graph, x: Value) -> Formula:
     top, name = graph.name[graph.order[-1]], graph.name
     pieces: list[Piece] = [slope_symbol(top, name[x])]
-    for n, (node, _) in enumerate(graph.edges[x]):
-        upstream = ["1" if name[node] == top else slope_symbol(top, name[node]), " × "]
-        pieces += " + " if n else " = ", *upstream, slope_symbol(name[node], name[x])
+    for n, (node, position) in enumerate(graph.edges[x]):
+        share: Formula = [slope_symbol(top, name[node]), " × ", slope_symbol(name[node], name[x])]
+        if name[node] == top:  # or ∂f/∂x would stand for both the whole and a part
+            share = ["1 × local slope"]
+        pieces += " + " if n else " = ", *share, uses(node)[position]
     return pieces
 
 

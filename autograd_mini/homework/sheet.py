@@ -17,6 +17,7 @@ from ..nn.layers import MLP
 from ..nn.module import Module
 from ..textbook.passes import Loss, learning_rate
 from ..viz.canvas import checked_path, shortened
+from ..viz.formula import plain
 from ..viz.paper import typeset
 from ..viz.scene import TEXT, bounds, width_of
 from .function_problem import FunctionProblem
@@ -25,6 +26,10 @@ from .network_problem import NetworkProblem
 from .problem import Layout, Numbers, Problem, Row, decimals
 from .reading import read
 from .variants import variant
+
+# How much wider a character is in the page's font than in the screen's, in ems.
+_WIDER = {"·": 0.5, "⋯": 0.5, "(": 0.09, ")": 0.09, " ": 0.04}
+_WIDER |= dict.fromkeys("+−×=", 0.2) | dict.fromkeys("0123456789", -0.06)
 
 
 def worksheet(
@@ -81,8 +86,9 @@ def _student(rng: Any) -> str:
 def _row(row: Row, key: bool) -> dict[str, Any]:
     """Only the key is told the working and the answer."""
     filled = {"working": row.working, "answer": decimals(row.value)} if key else {}
-    length = width_of([*row.left, " =  = ", *(row.working if key else [])]) / TEXT
-    return {"left": row.left, "length": 1.06 * length} | filled
+    text = [*row.left, " =  = ", *(row.working if key else [])]
+    length = width_of(text) / TEXT + sum(_WIDER.get(c, 0) for c in plain(text))
+    return {"left": row.left, "length": length} | filled
 
 
 @dataclass(frozen=True)

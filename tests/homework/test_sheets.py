@@ -207,6 +207,17 @@ def test_the_key_has_every_answer_and_the_sheet_none(subject, options, tmp_path)
     assert sheet._repr_png_()[0][:4] == sheet.page(key=True)._repr_png_()[0][:4] == b"\x89PNG"
 
 
+def test_no_row_of_a_key_runs_on_to_a_second_line(tmp_path):
+    sheet = ag.worksheet(ag.SigmoidSoftmaxNetwork([3, 4, 3]), lr=0.5, rng="Ada")
+    lines = text_of(sheet.save(tmp_path / "key.pdf", key=True)).splitlines()
+    assert len(lines) > 20 and not [line for line in lines if line.rstrip().endswith("×")]
+
+
+def test_the_chain_rule_tells_a_direct_share_from_the_whole_gradient():
+    advice = ag.worksheet(lambda a: a * a + a, [3]).mark({"d_a": 0}).advice[0]
+    assert "∂f/∂a = 1 × local slope + ∂f/∂v1 × ∂v1/∂a (first factor) + ∂f/∂v1 ×" in advice
+
+
 def test_bad_input():
     net, f = ag.SquaredErrorNetwork([2, 2, 2]), lambda a, b: a * b
     plain, dead = ag.nn.MLP([1, 1]), ag.nn.MLP([1, 1, 1], lambda x: 0 * x)

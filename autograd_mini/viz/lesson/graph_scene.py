@@ -131,7 +131,8 @@ def _title(box: Box, rule: Formula | None) -> list[Formula]:
 
 def _cut(name: str) -> Piece:
     """A name that fits the narrowest box. Its end stays, since an index is often there."""
-    shorter = [name, *(f"{name[:n]}…{name[-3:]}" for n in range(12, 0, -1))]
+    end = "" if name.endswith("…") else name[-3:]
+    shorter = [name, *(f"{name[:n]}…{end}" for n in range(12, 0, -1))]
     return next(x for x in map(label, shorter) if width_of([x]) <= _NARROWEST - 24)
 
 
