@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import engine as ag
+from ..engine.reals import Floats
 from ..nn.layers import MLP
 from ..nn.losses import cross_entropy
 from ..textbook.networks import SigmoidSoftmaxNetwork, SquaredErrorNetwork
+from ..textbook.notation import Terms
 from . import trials
 from .trials import Function, at, called_with, on_duals, on_nodes
 
@@ -29,20 +31,20 @@ def _like(reference: Function, trial: Function, hint: str) -> Exercise:
     return Exercise(lambda: trial(reference), hint, trial)
 
 
-def _descended() -> Any:
+def _descended() -> Floats:
     weights = np.array([1.0, 2.0])
     for _ in range(2):
         weights -= 0.1 * ag.grad(lambda w: w[0] * w[1] + w[0] * w[0])(weights)
     return weights
 
 
-def _relu_tanh_terms() -> Any:
+def _relu_tanh_terms() -> Terms:
     net = SquaredErrorNetwork([2, 3, 2], ag.relu, ag.tanh, bias=False)
     net.w_ij, net.w_jk = [[1, -1, 0.5], [0.5, 1, -1]], [[0.5, -1], [1, 2], [-0.5, 0.25]]
     return net.terms([1, -0.5], [1, 0])
 
 
-def _softmax_terms() -> Any:
+def _softmax_terms() -> Terms:
     return SigmoidSoftmaxNetwork([2, 3, 3], rng=0).terms([0.5, -1], 1)
 
 

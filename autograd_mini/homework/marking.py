@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..engine.reals import Floats, Printable
 from .problem import Attempt, Numbers, Problem, Slip
@@ -28,7 +29,7 @@ class Marks(Printable):
     first_error: str | None
     advice: list[str]  # which gives no number away
 
-    def _all(self) -> Any:
+    def _all(self) -> NDArray[np.str_]:
         return np.concatenate(list(self.verdicts.values()), None)
 
     @property

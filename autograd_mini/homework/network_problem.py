@@ -51,12 +51,16 @@ class NetworkProblem:
                 self.shapes[names.bias] = bias.shape
                 self.gradients.append(names.d_bias)
         self.choices: list[Sequence[float]] = [_INPUTS] * sizes[0]
-        self.choices += [_WEIGHTS] * sum(map(math.prod, list(self.shapes.values())[2:]))
+        _, _, *weight_shapes = self.shapes.values()
+        weight_count = sum(map(math.prod, weight_shapes))
+        self.choices += [_WEIGHTS] * weight_count
         targets = [
             (0, 1) if g or loss is not mse_loss else (-1, 1, 2) for g in net.layers[-1].activations
         ]
         self.choices += [range(sizes[-1])] if self.is_class else targets
 
+        if len(net.parameters()) < weight_count:
+            raise ValueError("a sheet gives each weight its own number, so none may be tied")
         outputs, t = array(np.full(sizes[-1], 0.5)), np.eye(sizes[-1])[0]
         if not adjoints(original.loss_of(outputs, t)).keys().isdisjoint(net.parameters()):
             raise ValueError("a sheet's loss must depend on the outputs alone, with no penalty")

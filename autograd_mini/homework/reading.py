@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..engine.arrays import floats
 from ..engine.reals import Floats, show
@@ -20,7 +21,7 @@ class Script(NamedTuple):
     """A student's answers, in the key's shapes."""
 
     numbers: dict[str, Floats]  # NaN where there is none
-    unreadable: dict[str, Any]  # True where something else was written
+    unreadable: dict[str, NDArray[np.bool_]]  # True where something else was written
     turned: set[str]  # matrices that came with rows for columns
 
 

@@ -135,9 +135,9 @@ def _with_derivatives(net: Any, derivative: Any) -> list[list[tuple[Function, Fu
     return [[pairs[g] for g in layer.activations] for layer in net.layers]
 
 
-def _numbers(items: Any) -> Any:
+def _numbers(given: Any) -> Any:
     """A float vector. Values and NumPy's scalars both give their number by `item()`."""
-    flat = np.asarray(items, object).flat
+    flat = np.asarray(given, object).flat
     return np.array([x.item() if hasattr(x, "item") else x for x in flat], float)
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,6 +58,12 @@ class Model:
             raise TypeError(f"net must be an nn.MLP or a textbook network, not {show(net)}")
         if loss is not None and not callable(loss):
             raise TypeError(f"loss must be a function such as nn.mse_loss, not {show(loss)}")
+        shapes = [layer.weight.shape[::-1] for layer in net.layers if isinstance(layer, Linear)]
+        if len(shapes) != len(net.layers) or shapes != list(pairwise(net.sizes)):
+            raise ValueError(
+                f"the layers of {net} have been changed, and no longer have those sizes: make an "
+                "MLP of the new sizes, or use ag.draw or ag.walkthrough on its loss"
+            )
         self.net, self.loss, depth = net, loss, len(net.layers)
         self.is_squared_error = loss is None and isinstance(net, SquaredErrorNetwork)
         is_textbook_softmax = loss is None and isinstance(net, SigmoidSoftmaxNetwork)

@@ -57,7 +57,7 @@ def draw(
     painter = Painter(roots, named, to_count(precision, "precision"), lit)
     if centre is None:
         faults = [culprit(x) for x in roots if not math.isfinite(x.data)]
-        ends = [x for x in lit if x.op is None][:4]
+        ends = [x for x in order if x.op is None and x in lit][:4]
         boxes = fold(order, named, level, {*roots, *faults[:2], *ends})
     else:
         roots, boxes = [centre], neighbourhood(order, named, centre, to_count(radius, "radius"))

@@ -221,6 +221,8 @@ def test_the_chain_rule_tells_a_direct_share_from_the_whole_gradient():
 def test_bad_input():
     net, f = ag.SquaredErrorNetwork([2, 2, 2]), lambda a, b: a * b
     plain, dead = ag.nn.MLP([1, 1]), ag.nn.MLP([1, 1, 1], lambda x: 0 * x)
+    tied = ag.SquaredErrorNetwork([2, 2, 2])
+    tied.layers[1] = tied.layers[0]
     for subject, options, message in [
         (ag.SquaredErrorNetwork([4, 6, 3]), {"rng": 1}, "too large for a page"),
         (lambda a: sum(a**n for n in range(30)), {"rng": 1}, "too large for a page"),
@@ -232,6 +234,7 @@ def test_bad_input():
         (plain, {"rng": 1}, "loss="),
         (plain, {"rng": 1, "loss": lambda z, t: z[0] * plain.parameters()[0]}, "no penalty"),
         (dead, {"rng": 1, "loss": ag.nn.mse_loss}, "no pencil numbers"),
+        (tied, {"x": [1, 2], "t": [0, 1]}, "tied"),
         (f, {"rng": 1, "lr": 1}, "for networks"),
         (f, {"x": [1]}, "a, b"),
         (lambda a: ag.log(a), {"x": -1}, "not finite"),

@@ -19,7 +19,7 @@ def test_a_long_run_keeps_few_frames_evenly_spaced_with_its_first_and_last():
     start = net.w_jk.data.copy()
     film, history = filmed(net, [1], [0.3], epochs=1001)
     epochs = [frame.epoch for frame in film.frames]
-    assert 64 <= len(epochs) <= 129 and epochs[-1] == 1001 and len(set(np.diff(epochs[:-1]))) == 1
+    assert 64 <= len(epochs) <= 128 and epochs[-1] == 1001 and len(set(np.diff(epochs[:-1]))) == 1
     assert [frame.loss for frame in film.frames[1:]] == [history.loss[n - 1] for n in epochs[1:]]
     assert (film.frames[0].weights[0][0], film.frames[-1].weights[0][0]) == (start, net.w_jk.data)
 

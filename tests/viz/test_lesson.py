@@ -132,11 +132,13 @@ def test_bad_input():
         def forward(self, x):
             return super().forward(x) + x
 
-    net = ag.SquaredErrorNetwork([2, 2], rng=0)
+    net, widened = ag.SquaredErrorNetwork([2, 2], rng=0), ag.nn.MLP([2, 2])
+    widened.layers[-1] = ag.nn.Linear(2, 4)
     for arguments, message in [
         ((net, X, T, -1), "lr must be"), ((net, [1], T), "takes 2 inputs"),
         ((net, X, [1]), "target has width"), ((ag.nn.MLP([2, 2]), X, T), "loss="),
         ((Skipping([2, 2]), X, T, 1, ag.nn.mse_loss), "does more than"), ((3, X, T), "net must"),
+        ((widened, X, 1, 1, ag.nn.cross_entropy), "no longer have those sizes"),
     ]:  # fmt: skip
         with pytest.raises((TypeError, ValueError), match=message):
             ag.walkthrough_network(*arguments)

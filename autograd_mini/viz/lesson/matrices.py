@@ -1,13 +1,13 @@
 """A layer's equations in matrix form, with numbers and shapes."""
 
-from typing import Any
-
 import numpy as np
 
 from ...engine.reals import Floats
 from ..formula import Formula, Matrix, Piece, formula
 from ..words import number
 from .working import Working, minus
+
+_Part = str | tuple[str, Floats]  # of an equation: a sign, or an array with its name
 
 
 def matrix(name: str, numbers: Floats, digits: int = 3, most: int = 4) -> Matrix:
@@ -29,8 +29,8 @@ def transposed(name: str) -> str:
     return f"{stem}^T{bar}{letters}"
 
 
-def _both_ways(*parts: Any) -> list[Formula]:
-    """An equation in symbols and then in numbers. A part is a sign, or a (name, array) pair."""
+def _both_ways(*parts: _Part) -> list[Formula]:
+    """An equation in symbols and then in numbers."""
     in_symbols = "".join(part if isinstance(part, str) else part[0] for part in parts)
     in_numbers: list[Piece] = [part if isinstance(part, str) else matrix(*part) for part in parts]
     return [formula(in_symbols), in_numbers]
@@ -45,7 +45,7 @@ def _facing(work: Working, n: int, forwards: bool) -> tuple[str, Floats]:
 
 def forward_form(work: Working, n: int, g: str) -> list[Formula]:
     the, layer = work.letters[n], work.done.layers[n]
-    bias = [] if layer.bias is None else [" + ", (the.bias, layer.bias)]
+    bias: list[_Part] = [] if layer.bias is None else [" + ", (the.bias, layer.bias)]
     net, weights = (the.net, layer.net), _facing(work, n, forwards=True)
     symbols, numbers = _both_ways(net, " = ", weights, " ", (the.input, layer.input), *bias)
     applied = [f" = {g}(", *formula(the.net), ")"] if g else [" = ", *formula(the.net)]
@@ -58,7 +58,7 @@ def error_form(work: Working, n: int, g: str) -> list[Formula]:
     slope = (f"{g}′({the.net})", layer.slope)
     has_slope = bool(g) and not work.is_softmax(n)
     error, output, t = (the.error, layer.error), (the.output, layer.output), ("t", work.done.t)
-    pull: list[Any]
+    pull: list[_Part]
     if n < work.last:
         above = work.letters[n + 1].error, work.done.layers[n + 1].error
         pull = [_facing(work, n + 1, forwards=False), " ", above]
@@ -67,7 +67,7 @@ def error_form(work: Working, n: int, g: str) -> list[Formula]:
     else:
         pull = [output, " − ", t] if work.is_softmax(n) else [(f"∂L/∂{the.output}", layer.pull)]
     if has_slope:
-        pull = [slope, " ⊙ ", *(["(", *pull, ")"] if len(pull) > 1 else pull)]
+        pull = [slope, " ⊙ ", "(", *pull, ")"] if len(pull) > 1 else [slope, " ⊙ ", *pull]
     return _both_ways(error, " = ", *pull)
 
 
@@ -78,11 +78,12 @@ def gradient_form(work: Working, n: int) -> list[Formula]:
         column, row, gradient = row, column, gradient.T
     rest = gradient - convention.gradient_sign * np.outer(column[1], row[1])
     has_rest = abs(rest).max() > 1e-9 * abs(gradient).max()
+    other_paths: list[_Part] = [" + ", ("other paths", rest)] if has_rest else []
     return _both_ways(
         (f"∂{convention.objective}/∂{the.weight}", gradient),
         f" = {minus(convention.gradient_sign)}",
         column,
         " ",
         (transposed(row[0]), row[1][np.newaxis]),
-        *([" + ", ("other paths", rest)] if has_rest else []),
+        *other_paths,
     )
