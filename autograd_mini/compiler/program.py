@@ -1,10 +1,11 @@
 """`Program`: what the passes take and give."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .steps import Ids, Steps
+from ..engine.op import Op
+from .steps import Ids, Improver, Kind, Steps
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,14 @@ class Program:
         """The steps to compute, in order."""
         return self.steps.used(self.uses)
 
-    def rewritten(self, better: Callable[[int], int | None]) -> "Program":
+    def with_op(self, *ops: Op | Kind) -> list[int]:
+        """The live steps that do one of these."""
+        steps = self.steps
+        return [step for step in self.live if steps[step].op in ops]
+
+    def rewritten(self, chosen: Collection[int], better: Improver) -> "Program":
         """The same program, after `Steps.rewrite`. It takes this one's place."""
-        self.steps.rewrite(self.live, better)
+        if not chosen:
+            return self
+        self.steps.rewrite(self.live, chosen, better)
         return replace(self)

@@ -7,7 +7,9 @@ from ..engine import ops
 from ..engine.op import Op
 from ..engine.reals import ieee
 from .formulas import GROWTH, SIGMOID, TAIL, TANH, TIMES_SECH2, TIMES_SIGMOID_SLOPE, TIMES_SIGN
-from .steps import Ids, Kind, Steps
+from .steps import Kind, Steps
+
+_SLOPES = {ops.sign, TIMES_SIGMOID_SLOPE, TIMES_SECH2, SIGMOID}
 
 
 def apply(steps: Steps, op: Op | Kind, *operands: int) -> int:
@@ -15,14 +17,17 @@ def apply(steps: Steps, op: Op | Kind, *operands: int) -> int:
     numbers, a, b = steps.numbers, operands[0], operands[-1]
     if a in numbers and isinstance(op, Op) and all(x in numbers for x in operands):
         return steps.constant(ieee(op.forward, [numbers[x] for x in operands]))
-    if op is ops.mul:
-        return _product(steps, *_ordered(steps, a, b))
-    if op is ops.add:
-        return steps.shared(op, _ordered(steps, a, b))
+    if op is ops.mul or op is ops.add:
+        # A constant goes last. Otherwise the younger does, so that a·b and b·a are one step.
+        if a in numbers or (b < a and b not in numbers):
+            a, b = b, a
+        return _product(steps, a, b) if op is ops.mul else steps.shared(op, (a, b))
     if op in (ops.pos, ops.stop) or (op is ops.sum and len(operands) == 1):
         return a
     if op is ops.div and b == steps.one:
         return a
+    if op is ops.div and b not in numbers and (positive := _negated(steps, a)):
+        return apply(steps, op, positive, apply(steps, ops.neg, b))  # many may share that −b
     if op is ops.neg:
         return _product(steps, a, steps.constant(-1.0))
     if op is ops.where and a in numbers:
@@ -36,20 +41,15 @@ def apply(steps: Steps, op: Op | Kind, *operands: int) -> int:
     return steps.shared(op, operands) if shortcut is None else shortcut
 
 
-def _ordered(steps: Steps, a: int, b: int) -> Ids:
-    """A constant goes last. Otherwise the younger does, so that a·b and b·a are one step."""
-    return (b, a) if a in steps.numbers or (b < a and b not in steps.numbers) else (a, b)
-
-
 def _product(steps: Steps, a: int, b: int) -> int:
     numbers = steps.numbers
     if b == steps.one:
         return a
-    if b not in numbers:
-        return (
-            _times_slope(steps, a, b) or _times_slope(steps, b, a) or steps.shared(ops.mul, (a, b))
-        )
     op, inner = steps[a]
+    if b not in numbers:
+        has_slope = op in _SLOPES or steps[b].op in _SLOPES
+        fused = has_slope and (_times_slope(steps, a, b) or _times_slope(steps, b, a))
+        return fused or steps.shared(ops.mul, (a, b))
     if op is ops.mul and inner[1] in numbers and -1 in (numbers[b], numbers[inner[1]]):
         return _product(steps, inner[0], steps.constant(numbers[b] * numbers[inner[1]]))
     return steps.shared(ops.mul, (a, b))

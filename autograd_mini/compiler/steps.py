@@ -1,6 +1,6 @@
 """Steps: a graph as numbered records, on which the passes work."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import NamedTuple
 
 from ..engine import ops
@@ -36,6 +36,7 @@ class Step(NamedTuple):
     operands: Ids = ()
 
 
+Improver = Callable[[int], Step | None]
 _CONSTANT = Step(CONSTANT)
 _record = tuple.__new__  # Step(op, operands), in half the time
 
@@ -68,13 +69,14 @@ class Steps(list[Step]):
 
     def shared(self, op: Op | Kind, operands: Ids) -> int:
         """The step for `op(*operands)`, made only once."""
-        record = _record(Step, (op, operands))
-        step = self._known.setdefault(record, len(self))
-        if step == len(self):
-            varies = self.varies
+        record, new, varies = _record(Step, (op, operands)), len(self), self.varies
+        if (step := self._known.setdefault(record, new)) == new:
             self.append(record)
             self.order.append(step)
-            varies.append(varies[operands[0]] or True in map(varies.__getitem__, operands))
+            if len(operands) > 2:
+                varies.append(True in map(varies.__getitem__, operands))
+            else:
+                varies.append(varies[operands[0]] or varies[operands[-1]])
         return step
 
     def vector(self, items: Iterable[int]) -> int:
@@ -85,24 +87,28 @@ class Steps(list[Step]):
         counts = [0] * len(self)
         for root in roots:
             counts[root] += 1
-        for step in reversed(self.order):
-            if counts[step]:
-                for operand in self[step].operands:
-                    counts[operand] += 1
+        for step in filter(counts.__getitem__, reversed(self.order)):
+            for operand in self[step].operands:
+                counts[operand] += 1
         return counts
 
     def used(self, uses: list[int]) -> list[int]:
         """The steps with any uses, in order."""
         return list(filter(uses.__getitem__, self.order))
 
-    def rewrite(self, live: list[int], better: Callable[[int], int | None]) -> None:
-        """Keep only `live`, each computed as the step `better(step)` is, if there is one.
+    def record(self, step: int) -> Step:
+        """What another step must be, to have this one's value."""
+        return self[step] if self[step].operands else Step(ops.pos, (step,))
+
+    def rewrite(self, live: list[int], chosen: Container[int], better: Improver) -> None:
+        """Keep only `live`. Each `chosen` one becomes `better(step)`, unless that is None.
 
         A step keeps its id and its value, so those that read it need no change.
         """
-        self.order, self._known = [], {}
+        self.order, self._known = [], {}  # `better` must share nothing that comes later
         for step in live:
-            if (other := better(step)) is not None:
-                self[step] = self[other] if self[other].operands else Step(ops.pos, (other,))
+            if step in chosen:
+                self[step] = better(step) or self[step]
+            elif self[step].op is VECTOR:
+                self._known[self[step]] = step
             self.order.append(step)
-            self._known[self[step]] = step

@@ -5,6 +5,7 @@ from typing import Any
 
 from . import ops
 from .slots import data_of, data_of_leaves, node_of
+from .value import NO_GRADIENT
 
 
 def dots(rows: list[list[Any]], xs: list[Any]) -> list[Any]:
@@ -14,15 +15,23 @@ def dots(rows: list[list[Any]], xs: list[Any]) -> list[Any]:
     if float in map(type, xs[:count]):  # the shortcut needs any constants to come last
         return [ops.dot(*row, *xs) for row in rows]
     numbers, inner = data_of(variables) + xs[count:], {x for x in variables if x.op}
-    nodes = []
+    no_slopes, nodes = [NO_GRADIENT] * len(xs), []
     for row in rows:
-        try:
-            weights = data_of_leaves(row)
-        except AttributeError:  # a constant
-            weights = []
-        if weights and len(weights) == len(xs):
-            total = sum(map(mul, weights, numbers), 0.0)
-            nodes.append(node_of(ops.dot, total, row + xs, numbers + weights[:count], inner))
+        if count and {float}.issuperset(map(type, row)):  # data, as in X @ w
+            factors, by_row = row, no_slopes
+        else:
+            factors, by_row = _weights(row), numbers
+        if factors and len(factors) == len(xs):
+            total = sum(map(mul, factors, numbers), 0.0)
+            nodes.append(node_of(ops.dot, total, row + xs, by_row + factors[:count], inner))
         else:
             nodes.append(ops.dot(*row, *xs))
     return nodes
+
+
+def _weights(row: list[Any]) -> list[float]:
+    """The numbers in a row of leaves. For any other row, the list comes out too short."""
+    try:
+        return data_of_leaves(row)
+    except AttributeError:  # a constant
+        return []

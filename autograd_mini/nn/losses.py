@@ -53,14 +53,17 @@ def cross_entropy(logits: Any, target: Any) -> Any:
         raise ValueError("logits needs one entry per class; for one logit, use the binary loss")
     t = distribution(target, len(s))
     mass = _mass(t)
-    if observer.get() is None:
-        # As the textbook derives it. The first term has slopes p, and the second t.
-        normaliser = ops.logsumexp(*s)
-        loss = times(mass, normaliser) - ops.dot(*t, *s)
-        total, size = numbers_of([loss, normaliser])
-        if 1e-4 * max(abs(size), 1) < total < math.inf:
-            return loss
-        s = s if type(mass) is float else shifted(s)  # or the target's slopes would cancel too
+    if observer.get() is not None:  # a tape needs one formula for all logits
+        s = shifted(s)
+        weights, chosen = _weighty(zip(t, s))  # now neither term is negative, so nothing cancels
+        return times(mass, ops.log1p(ops.summ1(*map(ops.exp, s)))) - ops.dot(*weights, *chosen)
+    # As the textbook derives it. The first term has slopes p, and the second t.
+    normaliser = ops.logsumexp(*s)
+    loss = times(mass, normaliser) - ops.dot(*t, *s)
+    total, size = numbers_of([loss, normaliser])
+    if 1e-4 * max(abs(size), 1) < total < math.inf:
+        return loss
+    s = s if type(mass) is float else shifted(s)  # or the target's slopes would cancel too
     # Those two terms all but cancel if the logits are huge, or the answer is sure. Measuring each
     # logit from the target's makes the second term 0, and leaves p as it was.
     weights, chosen = _weighty(zip(t, s))

@@ -1,12 +1,12 @@
 """Laying out a program, a group at a time."""
 
-import operator
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, partial
-from itertools import chain, pairwise, repeat
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, count, islice, pairwise, repeat
+from operator import add, attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...engine import ops
 from ...engine.op import Op
@@ -28,7 +28,7 @@ from ..tape import (
 )
 from .memory import Layout
 from .outer import frozen_block, outer_instructions, outer_products
-from .scalars import ARITHMETIC, fuse
+from .scalars import ARITHMETIC, Entry, fuse
 from .schedule import schedule
 
 _SHORTEST_SPAN = 4  # on average; arithmetic on shorter stretches goes singly
@@ -48,7 +48,7 @@ def assemble(program: Program, lanes: int = 1, weights: Weights | None = None) -
     factors = chain(*(p.upstreams + p.slopes for p in products), *scatters)
     results = (*program.outputs, *factors)
     needed, checked = steps.uses(results), steps.uses(program.guards)
-    uses = list(map(operator.add, needed, checked))
+    uses = list(map(add, needed, checked))
     for_results = steps.used(needed)
     for_guards = [x for x in steps.used(checked) if not needed[x] or steps[x].op is VECTOR]
 
@@ -96,68 +96,80 @@ def _emit_steps(layout: Layout, live: list[int], uses: list[int]) -> None:
     groups = schedule(steps, live, merge_positions=layout.lanes == 1)
     vectors = {steps[step].operands[1] for step in live if steps[step].op is LAYER}
     layer_inputs = {frozenset(steps[vector].operands) for vector in vectors}
-    plans = [_place(layout, group, layer_inputs) for group in groups]
-    singles = [step for plan in plans if plan.goes_singly for step in plan.group]
-    entries, scalars = fuse(steps, singles, uses), []
+    plans: list[_Plan] = []
+    for group in groups:
+        if (plan := _place(layout, group, layer_inputs)) is not None:
+            plans.append(plan)
+        elif plans and plans[-1].goes_singly:
+            plans[-1].group.extend(group)
+        else:
+            plans.append(_Plan(group, goes_singly=True))
+    entries = fuse(steps, [step for plan in plans if plan.goes_singly for step in plan.group], uses)
     for group, goes_singly, loops, is_padded in plans:
         if goes_singly:
-            scalars += [x for step in group for x in entries.get(step, ())]
-            continue
-        _emit_scalars(layout, scalars)
-        scalars = []
-        if loops:
+            _emit_scalars(layout, [entries[step] for step in group if step in entries])
+        elif loops:
             for loop in loops:
                 _emit_loop(layout, loop, pad=is_padded and len(loops) == 1)
         elif steps[group[0]].op is LAYER:
             _emit_matmul(layout, group)
         else:
             _emit_listed(layout, group)
-    _emit_scalars(layout, scalars)
 
 
 class _Plan(NamedTuple):
     group: list[int]
-    goes_singly: bool
+    goes_singly: bool = False
     loops: Sequence[list[int]] = ()  # for a formula
     is_padded: bool = False  # with room after it for a whole vector, which is faster than a part
 
 
-def _place(layout: Layout, group: list[int], layer_inputs: set[frozenset[int]]) -> _Plan:
+def _place(layout: Layout, group: list[int], layer_inputs: set[frozenset[int]]) -> _Plan | None:
+    """Give the group its addresses. It has no plan if it is arithmetic that goes singly."""
     steps, op, width = layout.steps, layout.steps[group[0]].op, layout.width(group[0])
-    if len(group) == width == 1 and op in ARITHMETIC:
-        layout.address[group[0]] = layout.allocate(1)
-        return _Plan(group, True)
-    group.sort(key=partial(_operand_order, layout) if op is not LAYER else _layer_order(layout))
+    may_go_singly = width == 1 and op in ARITHMETIC
+    if may_go_singly and len(group) < _SHORTEST_SPAN:
+        for step in group:
+            layout.address[step] = layout.allocate(1)
+        return None
+    group[:] = _by_vector_and_row(layout, group) if op is LAYER else _by_operands(layout, group)
     then_one = op is not LAYER and frozenset([*group, steps.one]) in layer_inputs
     layout.place(group, width, then_one)
     is_padded = width == 1 and (op is LAYER or (len(group) > 2 and not then_one))
     if is_padded:
         layout.size += 3 if op is LAYER else -len(group) % 4
     if op not in ELEMENTWISE:
-        return _Plan(group, False)
+        return _Plan(group)
     stretches = _stretches(layout, group)
     length = len(group) / len(stretches)
+    if may_go_singly and length < _SHORTEST_SPAN:
+        return None
     loops = stretches if width > 1 or length >= _SHORTEST_LOOP else [group]
-    return _Plan(
-        group, width == 1 and op in ARITHMETIC and length < _SHORTEST_SPAN, loops, is_padded
-    )
+    return _Plan(group, False, loops, is_padded)
 
 
-def _emit_scalars(layout: Layout, entries: list[int]) -> None:
+def _emit_scalars(layout: Layout, entries: list[Entry]) -> None:
     """n entries of six addresses, listed at a."""
     if entries:
-        start = layout.listed(layout.each(entries, 1))
-        layout.code.append(Instruction(SCALARS, len(entries) // 6, 0, start))
+        start = layout.listed(layout.each(list(chain(*entries)), 1))
+        layout.code.append(Instruction(SCALARS, len(entries), 0, start))
 
 
-def _operand_order(layout: Layout, step: int) -> list[int]:
-    return [layout.address.get(x, 0) for x in layout.steps[step].operands[:3]]
+def _columns(layout: Layout, group: Iterable[int]) -> Iterator[Ids]:
+    """The first operand of each step, then the second, and so on."""
+    return zip(*map(attrgetter("operands"), map(layout.steps.__getitem__, group)))
 
 
-def _layer_order(layout: Layout) -> Callable[[int], list[object]]:
-    """A key that sorts by vector, and then by row, each as it lies in memory."""
-    place = cache(lambda vector: (_operand_order(layout, vector), vector))
-    return lambda step: [place(x) for x in reversed(layout.steps[step].operands)]
+def _by_operands(layout: Layout, group: Sequence[int]) -> list[int]:
+    """The steps, in the order in which their operands lie in memory."""
+    places = [map(layout.address.get, x, repeat(0)) for x in islice(_columns(layout, group), 3)]
+    return [group[row[-1]] for row in sorted(zip(*places, count()))]
+
+
+def _by_vector_and_row(layout: Layout, group: list[int]) -> list[int]:
+    rows, vectors = _columns(layout, group)
+    rank = {x: i for i, x in enumerate(_by_operands(layout, sorted({*rows, *vectors})))}
+    return [step for _, _, step in sorted(zip(map(rank.get, vectors), map(rank.get, rows), group))]
 
 
 def _stretches(layout: Layout, group: list[int]) -> list[list[int]]:
@@ -166,7 +178,7 @@ def _stretches(layout: Layout, group: list[int]) -> list[list[int]]:
         return [group]
     steps, width = layout.steps, layout.width(group[0])
     is_cut = np.zeros(len(group) - 1, bool)
-    for column in zip(*(steps[step].operands for step in group)):
+    for column in _columns(layout, group):
         widths = layout.widths(column)
         if all(map(steps.numbers.__contains__, column)) or (widths == {1} and width > 1):
             is_cut |= width > _MOST_SPREAD  # otherwise they are spread over the lanes together
@@ -182,8 +194,7 @@ def _stretches(layout: Layout, group: list[int]) -> list[list[int]]:
 def _emit_loop(layout: Layout, loop: Sequence[int], pad: bool) -> None:
     """A formula on n floats each at a, b and c."""
     steps, width = layout.steps, layout.width(loop[0])
-    columns = zip(*(steps[step].operands for step in loop))
-    operands = [layout.block(column, width) for column in columns]
+    operands = [layout.block(column, width) for column in _columns(layout, loop)]
     n = len(loop) * width + pad * (-len(loop) % 4)
     code = ELEMENTWISE[steps[loop[0]].op]
     layout.code.append(Instruction(code, n, layout.address[loop[0]], *operands))
@@ -202,12 +213,12 @@ def _emit_listed(layout: Layout, group: list[int]) -> None:
         if op is LOOKUP:
             listed += [layout.block(operands[:1], width), layout.column(operands[1])]
             continue
-        count = len(operands)
+        length = len(operands)
         if op is ops.dot:
             pairs = list(zip(*(steps[vector].operands for vector in operands)))
-            count, operands = len(pairs), tuple(chain(*pairs))
-        listed += [count, *layout.each(operands, width)]
-        longest = max(longest, count)
+            length, operands = len(pairs), tuple(chain(*pairs))
+        listed += [length, *layout.each(operands, width)]
+        longest = max(longest, length)
     to, start = layout.address[group[0]], layout.listed(listed)
     layout.code.append(Instruction(_LISTED[op], len(group), to, start, k=longest, lanes=width))
 
@@ -220,28 +231,29 @@ def _emit_matmul(layout: Layout, group: list[int]) -> None:
     steps, address, width = layout.steps, layout.address, layout.width(group[0])
     vectors = dict.fromkeys(steps[step].operands[1] for step in group)
     rows = [steps[steps[step].operands[0]].operands for step in group[: len(group) // len(vectors)]]
-    inputs = np.array([steps[vector].operands for vector in vectors])
-    guide = rows[0] if all(steps[x].op is EXTERNAL for x in rows[0]) else inputs[0].tolist()
+    inputs = [steps[vector].operands for vector in vectors]
+    guide = rows[0] if all(steps[x].op is EXTERNAL for x in rows[0]) else inputs[0]
     places = [np.inf if x in steps.numbers else address[x] for x in guide]
     order = np.argsort(places, kind="stable")  # the backward pass lists them last to first
-    matrix, stride = _matrix(layout, np.array(rows)[:, order].tolist())
-    sources = [layout.block(tuple(vector), width) for vector in inputs[:, order].tolist()]
+    matrix, stride = _matrix(layout, np.array(rows)[:, order])
+    sources = [layout.block(tuple(x), width) for x in np.array(inputs)[:, order].tolist()]
     listed, to = layout.listed([len(sources), *sources]), address[group[0]]
     layout.code.append(
         Instruction(MATMUL, len(rows), to, matrix, listed, stride, len(order), width)
     )
 
 
-def _matrix(layout: Layout, rows: list[list[int]]) -> tuple[int, int]:
+def _matrix(layout: Layout, rows: NDArray[Any]) -> tuple[int, int]:
     """Its address and its stride, after copying it if it lies neither by rows nor by columns."""
-    grid = np.array([list(map(layout.address.get, row, repeat(-1))) for row in rows])
+    entries = tuple(rows.ravel().tolist())
+    grid = _addresses(map(layout.address.get, entries, repeat(-1))).reshape(len(rows), -1)
     first = int(grid[0, 0])
     for sign, lines in (1, grid), (-1, grid.T):
         gap = lines[1, 0] - first if len(lines) > 1 else lines.size
         expected = first + gap * np.arange(len(lines))[:, None] + np.arange(lines.shape[1])
         if first >= 0 and gap >= lines.shape[1] and (lines == expected).all():
             return first, sign * int(gap)
-    return layout.block(tuple(chain(*rows)), 1), len(rows[0])
+    return layout.block(entries, 1), rows.shape[1]
 
 
 def _scatter_instructions(layout: Layout, scatters: list[Ids]) -> list[Instruction]:

@@ -4,20 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
 
 from ..steps import LAYER, VECTOR, Steps
 from ..tape import ELEMENTWISE
 
 _MOST_SWEEPS = 4
-
-
-class Group(NamedTuple):
-    """Steps with one op, none of which depends on another."""
-
-    stage: int
-    is_weight_layer: bool
-    members: list[int]
 
 
 def schedule(steps: Steps, live: list[int], merge_positions: bool) -> list[list[int]]:
@@ -27,30 +18,29 @@ def schedule(steps: Steps, live: list[int], merge_positions: bool) -> list[list[
     the products of one weight matrix at one stage, as at each position of a sequence.
     """
     matrices = _weight_matrices(steps, live) if merge_positions else {}
-    groups: list[Group] = []
-    numbers: dict[Hashable, int] = {}
-    source: list[Hashable] = [step.op for step in steps]  # a group's number, or a leaf's kind
-    stages = _stages(steps, live, matrices)
+    stages, varies = _stages(steps, live, matrices), steps.varies
+    groups: dict[Hashable, list[int]] = {}
+    source: list[Hashable] = [step.op for step in steps]  # a group's first step, or a leaf's kind
     for step in live:
         op, operands = steps[step]
-        sources = tuple(map(source.__getitem__, operands))
-        if op is VECTOR:
-            source[step] = frozenset(sources)
-            continue
+        key: Hashable
         if op in ELEMENTWISE:
-            key: Hashable = op, sources, steps.varies[step]
+            key = op, varies[step], *map(source.__getitem__, operands)
+        elif op is VECTOR:
+            source[step] = frozenset(map(source.__getitem__, operands))
+            continue
         elif op is not LAYER:
-            key = op, frozenset(sources), steps.varies[step]
+            key = op, varies[step], frozenset(map(source.__getitem__, operands))
         elif step in matrices:
             key = op, matrices[step], stages[step]
         else:
-            key = op, sources, operands[1]
-        number = source[step] = numbers.setdefault(key, len(groups))
-        if number == len(groups):
-            groups.append(Group(stages[step], step in matrices, []))
-        groups[number].members.append(step)
-    groups.sort(key=lambda group: (group.stage, not group.is_weight_layer))
-    return [group.members for group in groups]
+            key = op, source[operands[0]], operands[1]
+        group = groups.setdefault(key, [])
+        group.append(step)
+        source[step] = group[0]
+    if not matrices:
+        return list(groups.values())
+    return sorted(groups.values(), key=lambda group: (stages[group[0]], group[0] not in matrices))
 
 
 def _stages(steps: Steps, live: list[int], matrices: dict[int, int]) -> list[int]:

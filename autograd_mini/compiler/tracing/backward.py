@@ -5,6 +5,7 @@ adds to a whole row of weights at once, which spares a term for each use of each
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ...engine import ops
@@ -27,18 +28,15 @@ class _Addition(NamedTuple):
 
 def additions(graph: Graph, weights: Sequence[Value], loss: Any) -> Ids:
     """The steps that add d(loss)/d(weight) to each weight's gradient. `loss` is in the graph."""
-    found = list(_additions(loss, set(weights), [x for x in graph.externals if x.op]))
-    needed = {x for _, _, upstream, factor in found for x in (upstream, *_as_tuple(factor))}
-    graph.include(needed)
+    wanted = list(_additions(loss, set(weights), [x for x in graph.externals if x.op]))
+    factors = {addition.factor for addition in wanted if type(addition.factor) is tuple}
+    singles = (x for addition in wanted for x in addition[2:] if type(x) is not tuple)
+    graph.include(chain(singles, *factors))
 
     def step_of(x: Any) -> int:
-        return graph.steps.vector(map(graph.__getitem__, x)) if type(x) is tuple else graph[x]
+        return graph.vector(x) if type(x) is tuple else graph[x]
 
-    return tuple(graph.steps.shared(kind, tuple(map(step_of, parts))) for kind, *parts in found)
-
-
-def _as_tuple(item: Any) -> tuple[Any, ...]:
-    return item if type(item) is tuple else (item,)
+    return tuple(graph.steps.shared(kind, tuple(map(step_of, parts))) for kind, *parts in wanted)
 
 
 def _additions(loss: Any, weights: set[Value], given: list[Value]) -> Iterator[_Addition]:

@@ -27,6 +27,8 @@ class Graph(dict[Any, int]):
         externals: Sequence[Value],
     ) -> None:
         self.start, self.steps = start, Steps()
+        self._nodes: list[Value] = []
+        self._vectors: dict[tuple[Any, ...], int] = {}
         self.inputs = tuple(self._leaves(INPUT, table) for table in inputs)
         self.weights = self._leaves(EXTERNAL, weights)
         self.externals = dict(zip(externals, self._leaves(EXTERNAL, externals)))  # more may turn up
@@ -38,12 +40,21 @@ class Graph(dict[Any, int]):
 
     def __missing__(self, item: Any) -> int:
         if type(item) is float:
-            return self.steps.constant(item)
+            step = self.steps.constant(item)
+            if item:  # as keys, -0.0 and 0.0 would be one
+                self[item] = step
+            return step
         if birth_of(item) < self.start:
             self.externals[item] = self._leaves(EXTERNAL, [item])[0]
         else:  # a leaf that the function made
             self[item] = self.steps.constant(number_of(item))
         return self[item]
+
+    def vector(self, items: tuple[Any, ...]) -> int:
+        """The step that lists `items`. A layer asks for the same ones again and again."""
+        if (step := self._vectors.get(items)) is None:
+            step = self._vectors[items] = self.steps.vector(map(self.__getitem__, items))
+        return step
 
     def add(self, items: Sequence[Any], known: Iterable[Value] | None = None) -> Ids:
         """The steps of `items`, after adding all that they need."""
@@ -53,23 +64,22 @@ class Graph(dict[Any, int]):
     def include(self, items: Iterable[Any], known: Iterable[Value] | None = None) -> None:
         """Add the ops behind `items`, looking no further than `known`, or than what is here."""
         roots = [x for x in items if type(x) is not float]
-        for node in sort(roots, self if known is None else known):
+        for node in sort(roots, self._nodes if known is None else known):
             if birth_of(node) > self.start and node not in self:
-                self[node] = self._step(node)
+                self[node] = self._step(node.op, operands_of(node))
+                self._nodes.append(node)
 
-    def _step(self, node: Value) -> int:
-        steps, op = self.steps, node.op
-        assert op is not None
-        operands = tuple(map(self.__getitem__, operands_of(node)))
-        if op is ops.dot:
-            return steps.shared(op, tuple(map(steps.vector, ops.halves(operands))))
-        if op is COLUMN:
-            return steps.vector(operands)
-        if op is ELEMENT:
-            return steps.shared(LOOKUP, operands)
+    def _step(self, op: Any, operands: tuple[Any, ...]) -> int:
+        steps = self.steps
         if op in FORMULAS or op in FOLDS:
-            return apply(steps, op, *operands)
-        return self._unfolded(op, operands_of(node))
+            return apply(steps, op, *map(self.__getitem__, operands))
+        if op is ops.dot:
+            return steps.shared(op, tuple(map(self.vector, ops.halves(operands))))
+        if op is COLUMN:
+            return steps.vector(map(self.__getitem__, operands))
+        if op is ELEMENT:
+            return steps.shared(LOOKUP, tuple(map(self.__getitem__, operands)))
+        return self._unfolded(op, operands)
 
     def _unfolded(self, op: Op, operands: Sequence[Any]) -> int:
         """The op's forward function, run on Values."""

@@ -3,8 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import reduce
-from typing import Any, NamedTuple
+from itertools import compress
+from operator import add
+from typing import Any
 
 from .. import ops
 from ..arrays import scalar
@@ -16,8 +19,11 @@ from ..slots import birth_of, operands_of
 from ..value import NO_GRADIENT, Value, sort
 from .nests import flatten, rebuild
 
+_SHORT = 4  # a sum of up to this many terms is written out; a longer one is a dot
 
-class Term(NamedTuple):
+
+@dataclass(slots=True)
+class Term:
     """One addend of a gradient: upstream × slope, each a Value or a float.
 
     `gate` is a 0/1 Value that says whether `where` chose the branch that the term comes through,
@@ -28,9 +34,6 @@ class Term(NamedTuple):
     slope: Any
     gate: Value | None = None
     from_dot: bool = False
-
-
-_Shared = tuple[tuple[Any, ...], Value | None]  # a vector, and the gate of the dots that share it
 
 
 def gradients(y: Any, xs: Any) -> Any:
@@ -73,38 +76,59 @@ def jacobian_as_values(ys: Sequence[Any], xs: Sequence[Value]) -> list[Value]:
 
 def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[Value, list[Term]]:
     """For each of `xs`, the terms that add up to dy/dx."""
-    terms: dict[Value, list[Term]] = {x: [] for x in xs}
+    wanted = set(xs)
+    terms: dict[Value, list[Term]] = defaultdict(list)
     if not isinstance(y, Value):
         return terms
-    between = []  # the nodes that depend on xs
+    moving, between = set(xs), []  # with the xs, and without
     for node in sort([y], given):
-        if not terms.keys().isdisjoint(operands_of(node)):
-            terms.setdefault(node, [])
+        if not moving.isdisjoint(operands_of(node)):
+            moving.add(node)
             between.append(node)
 
-    terms[y], layers = [Term(1.0, 1.0)], _Layers(terms)
+    terms[y], layers = [Term(1.0, 1.0)], _Layers(terms, moving)
     unchanged_since = tracer.start if (tracer := observer.get()) else math.inf  # it allows no write
     for node in reversed(between):
-        layers.settle(node)
-        if not terms[node]:
+        if node in layers.owed:
+            layers.settle(node)
+        if not (arrived := terms.pop(node, None)):
             continue
         if birth_of(node) < unchanged_since:
             require_fresh(node)
-        terms[node] = [whole := total(terms[node])]
+        gradient = total(arrived)
+        if node in wanted:
+            terms[node] = [gradient]
         if node.op is ops.dot:
-            layers.add(node, whole)
-            continue
-        upstream, gate = whole.upstream, whole.gate
-        wanted = [x in terms for x in operands_of(node)]
-        for operand, slope in slopes_as_values(node, wanted, check=False):
-            if node.op is ops.where and isinstance(slope, Value):  # this slope is a gate
-                term = Term(upstream, 1.0, slope if gate is None else gate * slope)
-            else:
-                term = Term(upstream, slope, gate)
-            terms[operand].append(term)
-    for x in xs:
+            layers.add(node, gradient)
+        else:
+            _pass_on(node, gradient, moving, terms)
+    for x in filter(layers.owed.__contains__, xs):
         layers.settle(x)
     return terms
+
+
+def _pass_on(
+    node: Value, gradient: Term, moving: set[Value], terms: dict[Value, list[Term]]
+) -> None:
+    """The chain rule at one node: each operand that moves gains a term."""
+    op, operands, upstream, gate = node.op, operands_of(node), gradient.upstream, gradient.gate
+    assert op is not None
+    slopes = op.slopes((node, *operands), [x in moving for x in operands], on_values)
+    for operand, slope in zip(operands, slopes):
+        if op is ops.where and isinstance(slope, Value):  # this slope is a gate
+            terms[operand].append(Term(upstream, 1.0, slope if gate is None else gate * slope))
+        elif slope is not NO_GRADIENT:
+            terms[operand].append(Term(upstream, slope, gate))
+
+
+@dataclass(slots=True)
+class _Layer:
+    """Some dots of `vector` with one row each, and the gradient that has reached each dot."""
+
+    vector: tuple[Any, ...]
+    gate: Value | None
+    rows: list[Sequence[Any]] = field(default_factory=list)
+    upstreams: list[Any] = field(default_factory=list)
 
 
 class _Layers:
@@ -113,44 +137,55 @@ class _Layers:
     The gradient of x[i] is then one dot, of their upstreams with column i: a layer again.
     """
 
-    def __init__(self, terms: dict[Value, list[Term]]) -> None:
-        self.terms = terms
-        self.rows: dict[_Shared, list[tuple[Any, Sequence[Any]]]] = {}  # each with its upstream
-        self.owed: dict[Value, list[_Shared]] = defaultdict(list)
+    def __init__(self, terms: dict[Value, list[Term]], moving: set[Value]) -> None:
+        self.terms, self.moving = terms, moving
+        self.open: dict[tuple[tuple[Any, ...], Value | None], _Layer] = {}
+        self.owed: dict[Value, list[_Layer]] = defaultdict(list)
 
     def add(self, dot: Value, gradient: Term) -> None:
         a, b = ops.halves(operands_of(dot))
         for vector, row in (a, b), (b, a):
-            rows = self.rows.setdefault(shared := (vector, gradient.gate), [])
-            for x in () if rows else filter(self.terms.__contains__, vector):
-                self.owed[x].append(shared)
-            rows.append((gradient.upstream, row))
+            if self.moving.isdisjoint(vector):
+                continue
+            if (layer := self.open.get((vector, gradient.gate))) is None:
+                layer = self.open[vector, gradient.gate] = _Layer(vector, gradient.gate)
+                for x in filter(self.moving.__contains__, vector):
+                    self.owed[x].append(layer)
+            layer.rows.append(row)
+            layer.upstreams.append(gradient.upstream)
 
     def settle(self, node: Value) -> None:
         """Hand out what `node` is owed. By now, the pass has met every dot that reads it."""
-        for shared in filter(self.rows.__contains__, self.owed.pop(node, ())):
-            (vector, gate), (upstreams, rows) = shared, zip(*self.rows.pop(shared))
-            wanted = [(x, list(column)) for x, column in zip(vector, zip(*rows)) if x in self.terms]
-            if len(rows) == 1:
-                found = [Term(upstreams[0], slope, gate, True) for _, (slope,) in wanted]
-            else:
-                sums = dots([column for _, column in wanted], list(upstreams))
-                found = [Term(part, 1.0, gate, True) for part in sums]
-            for (x, _), term in zip(wanted, found):
-                self.terms[x].append(term)
+        for layer in self.owed.pop(node):
+            if layer.rows:
+                self._hand_out(layer)
+
+    def _hand_out(self, layer: _Layer) -> None:
+        vector, gate, upstreams = layer.vector, layer.gate, layer.upstreams
+        is_moving = [x in self.moving for x in vector]
+        columns = list(map(list, compress(zip(*layer.rows), is_moving)))
+        if len(upstreams) == 1:
+            shares = [Term(upstreams[0], slope, gate, True) for (slope,) in columns]
+        else:
+            shares = [Term(part, 1.0, gate, True) for part in dots(columns, upstreams)]
+        for x, term in zip(compress(vector, is_moving), shares):
+            self.terms[x].append(term)
+        del self.open[vector, gate]
+        layer.rows = []
 
 
 def total(terms: list[Term]) -> Term:
     """The sum of `terms`, as one term with slope 1. Its gate is open if any of theirs is."""
     if len(terms) == 1:
-        upstream, slope, gate, _ = terms[0]
-        return Term(times(upstream, slope), 1.0, gate)
+        return Term(times(terms[0].upstream, terms[0].slope), 1.0, terms[0].gate)
     # What comes from dots is summed apart, so that a layer's transpose is a layer again.
     groups = defaultdict(list)
     for term in terms:
         groups[term.gate, term.from_dot].append(term)
     sums = [Term(_inner_product(group), 1.0, gate) for (gate, _), group in groups.items()]
-    gates = dict.fromkeys(term.gate for term in terms)
+    if len(sums) == 1:
+        return sums[0]
+    gates = dict.fromkeys(part.gate for part in sums)
     if len(gates) == 1:
         return Term(reduce(ops.add, [part.upstream for part in sums]), 1.0, terms[0].gate)
     any_open = None if None in gates else reduce(ops.maximum, gates)
@@ -162,9 +197,10 @@ def _through_gate(term: Term) -> Any:
 
 
 def _inner_product(terms: list[Term]) -> Any:
-    if len(terms) > 1:
-        return ops.dot(*[term.upstream for term in terms], *[term.slope for term in terms])
-    return times(terms[0].upstream, terms[0].slope)
+    upstreams, slopes = [term.upstream for term in terms], [term.slope for term in terms]
+    if len(terms) > _SHORT:
+        return ops.dot(*upstreams, *slopes)
+    return reduce(add, map(times, upstreams, slopes))
 
 
 def times(a: Any, b: Any) -> Any:
