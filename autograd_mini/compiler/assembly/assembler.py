@@ -9,14 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import ops
-from ...engine.op import Op
 from ..program import Program
-from ..steps import ADD_AT, EXTERNAL, LAYER, LOOKUP, VECTOR, Ids, Kind
+from ..steps import ADD_AT, EXTERNAL, LAYER, VECTOR, Ids
 from ..tape import (
-    DOT,
     ELEMENTWISE,
-    FOLDS,
-    GATHER,
     MATMUL,
     SCALARS,
     SCATTER,
@@ -26,6 +22,7 @@ from ..tape import (
     Tape,
     Weights,
 )
+from .listed import emit_listed, in_fours
 from .memory import Layout
 from .outer import frozen_block, outer_instructions, outer_products
 from .scalars import ARITHMETIC, Entry, fuse
@@ -34,7 +31,6 @@ from .schedule import schedule
 _SHORTEST_SPAN = 4  # on average; arithmetic on shorter stretches goes singly
 _SHORTEST_LOOP = 48  # shorter stretches are copied together, and run as one loop
 _MOST_SPREAD = 40  # lanes; more would crowd the cache
-_LISTED: dict[Op | Kind, int] = {ops.dot: DOT, LOOKUP: GATHER, **FOLDS}
 
 
 def assemble(program: Program, lanes: int = 1, weights: Weights | None = None) -> Tape:
@@ -114,7 +110,7 @@ def _emit_steps(layout: Layout, live: list[int], uses: list[int]) -> None:
         elif steps[group[0]].op is LAYER:
             _emit_matmul(layout, group)
         else:
-            _emit_listed(layout, group)
+            emit_listed(layout, group)
 
 
 class _Plan(NamedTuple):
@@ -132,7 +128,12 @@ def _place(layout: Layout, group: list[int], layer_inputs: set[frozenset[int]]) 
         for step in group:
             layout.address[step] = layout.allocate(1)
         return None
-    group[:] = _by_vector_and_row(layout, group) if op is LAYER else _by_operands(layout, group)
+    if op is LAYER:
+        group[:] = _by_vector_and_row(layout, group)
+    elif op is not ops.dot:
+        group[:] = _by_operands(layout, group)
+    elif width == 1:
+        group[:] = in_fours(layout, group) or group
     then_one = op is not LAYER and frozenset([*group, steps.one]) in layer_inputs
     layout.place(group, width, then_one)
     is_padded = width == 1 and (op is LAYER or (len(group) > 2 and not then_one))
@@ -198,29 +199,6 @@ def _emit_loop(layout: Layout, loop: Sequence[int], pad: bool) -> None:
     n = len(loop) * width + pad * (-len(loop) % 4)
     code = ELEMENTWISE[steps[loop[0]].op]
     layout.code.append(Instruction(code, n, layout.address[loop[0]], *operands))
-
-
-def _emit_listed(layout: Layout, group: list[int]) -> None:
-    """n folds, dots or lookups, listed at a.
-
-    A fold is a count and that many addresses, and a dot a count and that many pairs. A lookup is
-    the address of its position, and where its column is listed.
-    """
-    steps, width = layout.steps, layout.width(group[0])
-    op, listed, longest = steps[group[0]].op, [], 0
-    for step in group:
-        operands = steps[step].operands
-        if op is LOOKUP:
-            listed += [layout.block(operands[:1], width), layout.column(operands[1])]
-            continue
-        length = len(operands)
-        if op is ops.dot:
-            pairs = list(zip(*(steps[vector].operands for vector in operands)))
-            length, operands = len(pairs), tuple(chain(*pairs))
-        listed += [length, *layout.each(operands, width)]
-        longest = max(longest, length)
-    to, start = layout.address[group[0]], layout.listed(listed)
-    layout.code.append(Instruction(_LISTED[op], len(group), to, start, k=longest, lanes=width))
 
 
 def _emit_matmul(layout: Layout, group: list[int]) -> None:

@@ -4,10 +4,22 @@ from typing import Any
 
 from ...engine.ops import LARGEST
 from ..formulas import FORMULAS
-from ..tape import COPY, DOT, GATHER, MATMUL, OUTER, SCALARS, SHIFT, SPANS, SUM
+from ..tape import (
+    COPY,
+    DOT,
+    DOT_FOURS,
+    DOT_SPANS,
+    GATHER,
+    MATMUL,
+    OUTER,
+    SCALARS,
+    SHIFT,
+    SPANS,
+    SUM,
+)
 from .building import define
 from .matrices import add_outer, add_outers, add_outers_at, matmul, matvec, matvecs
-from .simd import apart, at, fma, inline, load, splat, store
+from .simd import apart, at, element, fma, inline, load, splat, store
 
 
 def _elementwise_source() -> str:
@@ -66,6 +78,28 @@ def _dot(y: Any, m: Any, p: Any, k: int, lanes: int) -> None:
 
 
 @inline
+def _dots_of_spans(y: Any, m: Any, p: Any, n: int) -> None:
+    for j in range(n):
+        k, a, b, sums = p[3 * j] + 0, at(m, p[3 * j + 1]), at(m, p[3 * j + 2]), splat(0.0)
+        for i in range(0, k - 3, 4):
+            sums = fma(load(at(a, i)), load(at(b, i)), sums)
+        total = (element(sums, 0) + element(sums, 2)) + (element(sums, 1) + element(sums, 3))
+        for i in range(k & -4, k):
+            total = fma(a[i], b[i], total)
+        y[j] = total
+
+
+@inline
+def _dots_in_fours(y: Any, m: Any, p: Any, n: int) -> None:
+    for j in range(0, n, 4):
+        k, sums = p[0] + 0, splat(0.0)
+        for i in range(1, 2 * k, 2):
+            sums = fma(splat(m[p[i]]), load(at(m, p[i + 1])), sums)
+        store(at(y, j), sums)
+        p = at(p, 2 * k + 1)
+
+
+@inline
 def _sum(y: Any, m: Any, p: Any, k: int, lanes: int) -> None:
     if lanes == 1:
         even, odd = m[p[k - 1]] if k & 1 else 0.0, 0.0
@@ -117,7 +151,7 @@ def _folds(code: int, y: Any, m: Any, p: Any, n: int, lanes: int) -> None:
 
 
 @inline
-def _element(column: Any, position: float) -> Any:
+def _address(column: Any, position: float) -> Any:
     """An element's address. A guard sees to positions out of range; here they must do no harm."""
     return column[1 + (int(position) if 0 <= position < column[0] else 0)]
 
@@ -127,7 +161,7 @@ def _gather(y: Any, m: Any, index: Any, p: Any, n: int, lanes: int) -> None:
     for i in range(n):
         positions, column = at(m, p[2 * i]), at(index, p[2 * i + 1])
         for lane in range(lanes):
-            y[i * lanes + lane] = m[_element(column, positions[lane])]
+            y[i * lanes + lane] = m[_address(column, positions[lane])]
 
 
 @inline
@@ -159,6 +193,10 @@ def compute(m: Any, code: Any, start: int, end: int, index: Any, count: int) -> 
             _copy(y, m, at(index, a), n, lanes)
         elif op == SPANS:
             _spans(m, at(index, a), n)
+        elif op == DOT_SPANS:
+            _dots_of_spans(y, m, at(index, a), n)
+        elif op == DOT_FOURS:
+            _dots_in_fours(y, m, at(index, a), n)
         elif op == GATHER:
             _gather(y, m, index, at(index, a), n, lanes)
         else:
@@ -178,7 +216,7 @@ def accumulate(
             for j in range(n):
                 p = at(index, i[3] + 3 * j)
                 for lane in range(count):
-                    address = _element(at(index, p[1]), m[p[0] + lane])
+                    address = _address(at(index, p[1]), m[p[0] + lane])
                     if address < size:  # else that weight is frozen
                         into[address] += scale * m[p[2] + lane]
             continue

@@ -34,7 +34,8 @@ def find_layers(program: Program, batched: bool) -> Program:
         row, vector = (a, b) if fitness[a] >= fitness[b] else (b, a)
         if is_layer(row, vector):
             return Step(LAYER, (row, vector))
-        if len(steps[a].operands) > SHORT or min(sharing[a], sharing[b]) > 1:
+        is_in_a_pattern = (min if batched else max)(sharing[a], sharing[b]) > 1
+        if len(steps[a].operands) > SHORT or is_in_a_pattern:
             return None
         pairs = zip(steps[a].operands, steps[b].operands)
         return _chain(steps, *[apply(steps, ops.mul, *pair) for pair in pairs])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import compress
-from operator import add
+from operator import add, is_
 from typing import Any
 
 from .. import ops
@@ -144,7 +144,9 @@ class _Layers:
 
     def add(self, dot: Value, gradient: Term) -> None:
         a, b = ops.halves(operands_of(dot))
-        for vector, row in (a, b), (b, a):
+        is_square = all(map(is_, a, b))
+        upstream = 2 * gradient.upstream if is_square else gradient.upstream
+        for vector, row in [(a, a)] if is_square else [(a, b), (b, a)]:
             if self.moving.isdisjoint(vector):
                 continue
             if (layer := self.open.get((vector, gradient.gate))) is None:
@@ -152,7 +154,7 @@ class _Layers:
                 for x in filter(self.moving.__contains__, vector):
                     self.owed[x].append(layer)
             layer.rows.append(row)
-            layer.upstreams.append(gradient.upstream)
+            layer.upstreams.append(upstream)
 
     def settle(self, node: Value) -> None:
         """Hand out what `node` is owed. By now, the pass has met every dot that reads it."""
