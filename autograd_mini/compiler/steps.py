@@ -25,6 +25,7 @@ CONSTANT, INPUT, EXTERNAL = Kind("constant"), Kind("input"), Kind("external")
 VECTOR = Kind("vector")
 LAYER = Kind("layer")  # (row, vector): a dot, as one row of a matrix product
 LOOKUP = Kind("lookup")  # (position, vector): one element
+BIN = Kind("bin")  # (place, positions, addends, length): the sum of the addends for that place
 # Additions to the weights' gradients.
 ADD_ONE = Kind("add one")  # (weight, upstream, slope)
 ADD_ROW = Kind("add row")  # (vector of weights, upstream, vector of slopes)

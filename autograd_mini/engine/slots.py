@@ -39,6 +39,11 @@ def operands_of(node: Value) -> tuple[Any, ...]:
     return (node._a,) if node._b is None else (node._a, node._b)
 
 
+def nth_operand(node: Value, n: int) -> Any:
+    """`operands_of(node)[n]`, without a copy of them all."""
+    return (node._many[0] if node._many else operands_of(node))[n]
+
+
 def slopes_of(node: Value) -> tuple[float, ...]:
     """d(node)/d(operand) as it was when the node was made; `NO_GRADIENT` where none flows."""
     if node.op is None:

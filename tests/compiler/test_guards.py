@@ -159,9 +159,3 @@ def test_a_lookup_does_not_cost_the_size_of_the_table(tapes):
         ag.fit(model, [[1, 2], [3, 9]], [0, 1], optimizer=sgd, loss=nn.mse_loss, jit=True)
     small, large = (repr(tape).splitlines()[1:] for tape in tapes)
     assert small == large
-
-
-def test_a_gradient_through_a_lookup_is_not_silently_zero():
-    table = ag.array([1, 2, 3])
-    with pytest.raises(ag.TraceError, match="through a lookup"):
-        ag.jit(lambda i: ag.gradients(table[i] ** 2, table))(1)

@@ -1,9 +1,9 @@
-"""Instructions that read their operands from a list: folds, lookups and dots."""
+"""Instructions that read their operands from a list: lookups, tallies, folds and dots."""
 
 from itertools import chain, count, starmap
 
-from ..steps import LOOKUP
-from ..tape import DOT, DOT_FOURS, DOT_SPANS, FOLDS, GATHER, Instruction
+from ..steps import BIN, LOOKUP
+from ..tape import DOT, DOT_FOURS, DOT_SPANS, FOLDS, GATHER, TALLY, Instruction
 from .memory import Layout
 
 _Dot = tuple[list[int], list[int]]  # the addresses of its two vectors
@@ -13,6 +13,8 @@ def emit_listed(layout: Layout, group: list[int]) -> None:
     op = layout.steps[group[0]].op
     if op is LOOKUP:
         _emit_lookups(layout, group)
+    elif op is BIN:
+        _emit_tally(layout, group)
     elif op in FOLDS:
         _emit_folds(layout, group)
     else:
@@ -29,8 +31,20 @@ def _emit_lookups(layout: Layout, group: list[int]) -> None:
     listed, width = [], layout.width(group[0])
     for step in group:
         position, column = layout.steps[step].operands
-        listed += [layout.block((position,), width), layout.column(column)]
+        listed += [layout.block((position,), width), layout.column(column, layout.width(column))]
     _emit(layout, GATHER, group, listed, 0)
+
+
+def _emit_tally(layout: Layout, group: list[int]) -> None:
+    """Where the column of bins is listed, and then k pairs of a position and an addend."""
+    steps, width = layout.steps, layout.width(group[0])
+    _, positions, addends, length = steps[group[0]].operands
+    bins = [layout.allocate(width)] * int(steps.numbers[length])  # for the sums that nothing reads
+    for step in group:
+        bins[int(steps.numbers[steps[step].operands[0]])] = layout.address[step]
+    pairs = list(zip(*(layout.each(steps[x].operands, width) for x in (positions, addends))))
+    column = layout.listed([len(bins), width > 1, *bins])
+    _emit(layout, TALLY, group, [column, *chain(*pairs)], len(pairs))
 
 
 def _emit_folds(layout: Layout, group: list[int]) -> None:

@@ -37,7 +37,7 @@ class Layout:
         self.index: list[int] = []
         self.sealed = 0  # the instructions before this one belong to a finished section
         self._blocks: dict[tuple[Ids, int], int] = {}
-        self._columns: dict[int, int] = {}
+        self._columns: dict[tuple[int, int], int] = {}
 
     def width(self, step: int) -> int:
         return self.lanes if self.steps.varies[step] else 1
@@ -121,12 +121,12 @@ class Layout:
         address = self.address
         return [address[step] if step in address else self.scalar(step) for step in steps]
 
-    def column(self, vector: int) -> int:
-        """Where the index lists a vector: its length, and then its elements' addresses."""
-        if vector not in self._columns:
-            elements = self.each(self.steps[vector].operands, 1)
-            self._columns[vector] = self.listed([len(elements), *elements])
-        return self._columns[vector]
+    def column(self, vector: int, width: int = 1) -> int:
+        """Where the index lists a vector: its length, whether it has lanes, and its addresses."""
+        if (vector, width) not in self._columns:
+            elements = self.each(self.steps[vector].operands, width)
+            self._columns[vector, width] = self.listed([len(elements), width > 1, *elements])
+        return self._columns[vector, width]
 
     def block(self, steps: Ids, width: int, copy: bool = False) -> int:
         """The address of `steps` as consecutive rows, after copying them there if need be."""

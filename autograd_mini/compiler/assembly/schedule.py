@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import reduce
 from operator import or_
 
-from ..steps import LAYER, VECTOR, Steps
+from ..steps import BIN, LAYER, VECTOR, Steps
 from ..tape import ELEMENTWISE
 
 _MOST_SWEEPS = 4
@@ -29,6 +29,8 @@ def schedule(steps: Steps, live: list[int], merge_positions: bool) -> list[list[
         elif op is VECTOR:
             source[step] = frozenset(map(source.__getitem__, operands))
             continue
+        elif op is BIN:
+            key = op, operands[1:]
         elif op is not LAYER:
             key = op, varies[step], frozenset(map(source.__getitem__, operands))
         elif step in matrices:

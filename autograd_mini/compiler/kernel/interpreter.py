@@ -16,6 +16,7 @@ from ..tape import (
     SHIFT,
     SPANS,
     SUM,
+    TALLY,
 )
 from .building import define
 from .matrices import add_outer, add_outers, add_outers_at, matmul, matvec, matvecs
@@ -151,9 +152,9 @@ def _folds(code: int, y: Any, m: Any, p: Any, n: int, lanes: int) -> None:
 
 
 @inline
-def _address(column: Any, position: float) -> Any:
-    """An element's address. A guard sees to positions out of range; here they must do no harm."""
-    return column[1 + (int(position) if 0 <= position < column[0] else 0)]
+def _address(column: Any, position: float, lane: int) -> Any:
+    """That of an element. A guard sees to positions out of range; here they must do no harm."""
+    return column[2 + (int(position) if 0 <= position < column[0] else 0)] + column[1] * lane
 
 
 @inline
@@ -161,7 +162,16 @@ def _gather(y: Any, m: Any, index: Any, p: Any, n: int, lanes: int) -> None:
     for i in range(n):
         positions, column = at(m, p[2 * i]), at(index, p[2 * i + 1])
         for lane in range(lanes):
-            y[i * lanes + lane] = m[_address(column, positions[lane])]
+            y[i * lanes + lane] = m[_address(column, positions[lane], lane)]
+
+
+@inline
+def _tally(y: Any, m: Any, bins: Any, p: Any, n: int, k: int, lanes: int) -> None:
+    for i in range(n * lanes):
+        y[i] = 0.0
+    for i in range(0, 2 * k, 2):
+        for lane in range(lanes):
+            m[_address(bins, m[p[i] + lane], lane)] += m[p[i + 1] + lane]
 
 
 @inline
@@ -199,6 +209,8 @@ def compute(m: Any, code: Any, start: int, end: int, index: Any, count: int) -> 
             _dots_in_fours(y, m, at(index, a), n)
         elif op == GATHER:
             _gather(y, m, index, at(index, a), n, lanes)
+        elif op == TALLY:
+            _tally(y, m, at(index, index[a]), at(index, a + 1), n, k, lanes)
         else:
             _folds(op, y, m, at(index, a), n, lanes)
 
@@ -216,7 +228,7 @@ def accumulate(
             for j in range(n):
                 p = at(index, i[3] + 3 * j)
                 for lane in range(count):
-                    address = _address(at(index, p[1]), m[p[0] + lane])
+                    address = _address(at(index, p[1]), m[p[0] + lane], 0)
                     if address < size:  # else that weight is frozen
                         into[address] += scale * m[p[2] + lane]
             continue

@@ -14,7 +14,7 @@ from ...engine.slots import operands_of
 from ...engine.value import Value, sort
 from ..steps import ADD_AT, ADD_ONE, ADD_ROW, Ids, Kind
 from .graph import Graph
-from .lookups import COLUMN, ELEMENT
+from .lists import COLUMN, ELEMENT
 
 
 class _Addition(NamedTuple):
@@ -41,21 +41,21 @@ def additions(graph: Graph, weights: Sequence[Value], loss: Any) -> Ids:
 
 def _additions(loss: Any, weights: set[Value], given: list[Value]) -> Iterator[_Addition]:
     nodes = sort([loss], given) if type(loss) is not float else []
-    lookups = [node for node in nodes if node.op is ELEMENT]
-    columns = {
-        node for node in nodes if node.op is COLUMN and not weights.isdisjoint(operands_of(node))
-    }
-    trained = [node for node in lookups if operands_of(node)[1] in columns]
+    # A table of leaves has nothing behind it, so the backward pass can stop at each lookup.
+    tables = {x for x in nodes if x.op is COLUMN and _are_leaves(operands_of(x))}
+    lookups = [x for x in nodes if x.op is ELEMENT and operands_of(x)[1] in tables]
+    trained = {x for x in tables if not weights.isdisjoint(operands_of(x))}
+    reads = [x for x in lookups if operands_of(x)[1] in trained]
     dots = [x for x in nodes if x.op is ops.dot and not weights.isdisjoint(operands_of(x))]
-    read_singly = (operands_of(node) for node in nodes if node.op not in (ops.dot, COLUMN))
-    lone = dict.fromkeys(x for items in ([loss], *read_singly) for x in items if x in weights)
-    terms, gated = pull_back(loss, [*lone, *trained, *dots], [*lookups, *given]), _Gated()
+    others = (x for x in nodes if x.op not in (ops.dot, ELEMENT) and x not in tables)
+    lone = dict.fromkeys(filter(weights.__contains__, chain([loss], *map(operands_of, others))))
+    terms, gated = pull_back(loss, [*lone, *reads, *dots], [*lookups, *given]), _Gated()
 
     for weight in lone:
         for term in (term for term in terms[weight] if not term.from_dot):
             yield _Addition(ADD_ONE, weight, gated(term, term.upstream), gated(term, term.slope))
-    for node in filter(terms.get, trained):
-        whole, (position, column) = total(terms[node]), operands_of(node)
+    for node in filter(terms.get, reads):
+        whole, (position, column, *_) = total(terms[node]), operands_of(node)
         yield _Addition(ADD_AT, column, gated(whole, whole.upstream), position)
     for node in filter(terms.get, dots):
         whole, (a, b) = total(terms[node]), ops.halves(operands_of(node))
@@ -67,6 +67,10 @@ def _additions(loss: Any, weights: set[Value], given: list[Value]) -> Iterator[_
             if whole.gate is not None:
                 slopes = tuple(gated(whole, x) for x in slopes)
             yield _Addition(ADD_ROW, row, gated(whole, whole.upstream), slopes)
+
+
+def _are_leaves(items: tuple[Any, ...]) -> bool:
+    return all(type(x) is float or x.op is None for x in items)
 
 
 class _Gated(dict[tuple[Value, int], tuple[Any, Any]]):

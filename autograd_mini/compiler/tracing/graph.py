@@ -10,9 +10,9 @@ from ...engine.slots import birth_of, number_of, operands_of
 from ...engine.value import Value, sort
 from ..formulas import FORMULAS
 from ..simplify import apply
-from ..steps import EXTERNAL, INPUT, LOOKUP, Ids, Kind, Steps
+from ..steps import BIN, EXTERNAL, INPUT, LOOKUP, Ids, Kind, Steps
 from ..tape import FOLDS
-from .lookups import COLUMN, ELEMENT
+from .lists import COLUMN, ELEMENT, TALLY
 from .tracer import TraceError
 
 
@@ -66,19 +66,27 @@ class Graph(dict[Any, int]):
         roots = [x for x in items if type(x) is not float]
         for node in sort(roots, self._nodes if known is None else known):
             if birth_of(node) > self.start and node not in self:
-                self[node] = self._step(node.op, operands_of(node))
+                self[node] = self._step(node)
                 self._nodes.append(node)
 
-    def _step(self, op: Any, operands: tuple[Any, ...]) -> int:
-        steps = self.steps
+    def _step(self, node: Value) -> int:
+        steps, op, operands = self.steps, node.op, operands_of(node)
+        assert op is not None
         if op in FORMULAS or op in FOLDS:
             return apply(steps, op, *map(self.__getitem__, operands))
         if op is ops.dot:
             return steps.shared(op, tuple(map(self.vector, ops.halves(operands))))
         if op is COLUMN:
-            return steps.vector(map(self.__getitem__, operands))
+            return self.vector(operands)
+        if op is TALLY:
+            length, lists = number_of(node), list(map(self.vector, ops.halves(operands)))
+            places = (self[float(place)] for place in range(int(length)))
+            return steps.vector([steps.shared(BIN, (x, *lists, self[length])) for x in places])
         if op is ELEMENT:
-            return steps.shared(LOOKUP, tuple(map(self.__getitem__, operands)))
+            position, whole = self[operands[0]], self[operands[1]]
+            if position in steps.numbers:
+                return steps[whole].operands[int(steps.numbers[position])]
+            return steps.shared(LOOKUP, (position, whole))
         return self._unfolded(op, operands)
 
     def _unfolded(self, op: Op, operands: Sequence[Any]) -> int:

@@ -1,34 +1,22 @@
 """Indexing an `ag.array` by integers that are being traced."""
 
-import math
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...engine import ops
 from ...engine.arrays import objects, result
-from ...engine.observer import tell
-from ...engine.op import Op
-from ...engine.slots import birth_of, node_of, number_of, numbers_of, operands_of
-from ...engine.value import NO_GRADIENT, Value
-
-
-def _no_gradient(*at: Any) -> NoReturn:
-    tell("ag.gradients through a lookup (give the table to ag.grad as an argument)")
-    raise TypeError("only a tape can differentiate a lookup")
-
-
-# A table of weights is listed once, a column to a node, so that each lookup has just two operands.
-COLUMN = Op("column", math.fsum)
-ELEMENT = Op("element", math.fsum, None, _no_gradient)  # of a column, at a position
+from ...engine.slots import numbers_of
+from ...engine.value import Value
+from .lists import column, element
 
 
 class Lookups:
-    def __init__(self, start: int, guard: Callable[[Any], None]) -> None:
-        self.start, self.guard = start, guard
+    def __init__(self, guard: Callable[[Any], None]) -> None:
+        self.guard = guard
         self._columns: dict[bytes, Value] = {}
 
     def look_up(self, table: NDArray[Any], key: tuple[Any, ...]) -> Any:
@@ -53,13 +41,13 @@ class Lookups:
             return flat
 
         @cache
-        def column(line: tuple[int | None, ...]) -> Value:
+        def column_at(line: tuple[int | None, ...]) -> Value:
             return self._column(table[tuple(slice(None) if i is None else i for i in line)])
 
         elements = []
         for place in zip(*(np.ravel(x).tolist() for x in places)):
             line = tuple(None if axis in indices else i for axis, i in enumerate(place))
-            elements.append(_element(column(line), position(tuple(place[a] for a in indices))))
+            elements.append(element(column_at(line), position(tuple(place[a] for a in indices))))
         return result(elements, np.shape(places[0]))
 
     def _checked(self, index: Any, length: int) -> Any:
@@ -69,26 +57,9 @@ class Lookups:
         return position
 
     def _column(self, line: NDArray[Any]) -> Value:
-        """A node that lists `line`. Its number says whether those are all older than the trace."""
         if (key := line.tobytes()) not in self._columns:
-            items = objects(line, "the table").ravel().tolist()
-            are_weights = all(type(x) is Value and birth_of(x) < self.start for x in items)
-            self._columns[key] = node_of(COLUMN, float(are_weights), items, ())
+            self._columns[key] = column(objects(line, "the table").ravel().tolist())
         return self._columns[key]
-
-
-def _element(column: Value, position: Any) -> Any:
-    items, (at,) = operands_of(column), numbers_of([position])
-    if type(position) is float:
-        return items[int(at)]
-    if number_of(column):
-        return node_of(ELEMENT, number_of(items[int(at)]), (position, column), (NO_GRADIENT, 1.0))
-    # The function computes this table, and so pays for all of it anyway.
-    chosen = [ops.eq(position, float(i)) for i in range(len(items))]
-    finite = map(math.isfinite, numbers_of(items))
-    return ops.dot(
-        *chosen, *[x if ok else ops.where(c, x, 0.0) for c, x, ok in zip(chosen, items, finite)]
-    )
 
 
 def _is_traced(part: Any) -> bool:

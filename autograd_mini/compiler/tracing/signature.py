@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ...engine.slots import birth_of, number_of, operands_of
 from ...engine.value import Value, sort
-from .lookups import COLUMN, ELEMENT
+from .lists import COLUMN, ELEMENT, TALLY
 
 
 class Signature(NamedTuple):
@@ -40,7 +40,11 @@ def signature(start: int, leaves: list[Sequence[Value]], roots: list[Sequence[An
     nodes = [node for node in nodes if birth_of(node) > start]
     names.update(zip(nodes, range(len(names), len(names) + len(nodes))))
     digest = hashlib.blake2b(marshal.dumps([len(group) for group in leaves], 2))
-    for op, items in (*((node.op, operands_of(node)) for node in nodes), *((0, x) for x in roots)):
-        digest.update(marshal.dumps([str(op), *map(names.__getitem__, items)], 2))
-    others = {node.op for node in nodes} - {COLUMN, ELEMENT}
+    for node in nodes:
+        op, operands = node.op, operands_of(node)
+        if op is ELEMENT:  # the others change with the position
+            operands = operands[:2]
+        digest.update(marshal.dumps([str(op), *map(names.__getitem__, operands)], 2))
+    digest.update(marshal.dumps([list(map(names.__getitem__, group)) for group in roots], 2))
+    others = {node.op for node in nodes} - {COLUMN, ELEMENT, TALLY}
     return Signature(digest.digest(), names.externals, any(op and not op.builtin for op in others))

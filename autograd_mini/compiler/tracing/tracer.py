@@ -45,7 +45,7 @@ class Tracer:
         self.noise: dict[np.random.Generator, list[Value]] = {}
         self.uses_integers = False
         self.data: set[Value] = set()  # inputs that nothing can differentiate by
-        self._lookups = Lookups(self.start, self.guards.append)
+        self._lookups = Lookups(self.guards.append)
         self._copies: dict[np.random.Generator, np.random.Generator] = {}
         self._refusal: TraceError | None = None
 

@@ -10,7 +10,7 @@ from .. import ops
 from ..reals import Floats
 from ..slots import edges_of, operands_of
 from ..value import NO_GRADIENT, Value, sort
-from .gradients import own_node, slopes_as_values, times
+from .gradients import ListOp, own_node, slopes_as_values, times
 
 _MOST_FLOATS = 2**25  # held at once by a sweep that carries many directions
 
@@ -47,7 +47,9 @@ def push_forward_as_values(
     tangents: dict[Any, Any] = {x: v for x, v in zip(xs, direction) if type(v) is not float or v}
     for node in _between(ys, xs):
         wanted = [type(x) is not float and x in tangents for x in operands_of(node)]
-        if True in wanted and (edges := slopes_as_values(node, wanted)):
+        if True in wanted and isinstance(node.op, ListOp):
+            tangents[node] = node.op.push_forward(node, tangents)
+        elif True in wanted and (edges := slopes_as_values(node, wanted)):
             if node.op is ops.where:  # the other branch's tangent may be NaN
                 terms = [ops.where(slope, tangents[x], 0.0) for x, slope in edges]
             else:

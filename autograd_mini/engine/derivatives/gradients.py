@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import compress
@@ -14,6 +14,7 @@ from ..arrays import scalar
 from ..dots import dots
 from ..graph import require_fresh
 from ..observer import observer
+from ..op import Op
 from ..reals import show
 from ..slots import birth_of, operands_of
 from ..value import NO_GRADIENT, Value, sort
@@ -36,6 +37,18 @@ class Term:
     from_dot: bool = False
 
 
+class ListOp(Op):
+    """An op that makes or reads a whole list, as a traced lookup does. It has rules of its own."""
+
+    def pull_back(self, node: Value, terms: list[Term]) -> Iterable[tuple[Any, Term]]:
+        """A term for each operand, from those that have reached `node`."""
+        raise NotImplementedError
+
+    def push_forward(self, node: Value, tangents: Mapping[Any, Any]) -> Any:
+        """The tangent of `node`, from those of its operands."""
+        raise NotImplementedError
+
+
 def gradients(y: Any, xs: Any) -> Any:
     """dy/dx for each Value in `xs`, as Values in the shape of `xs`. It writes no `grad`.
 
@@ -54,7 +67,7 @@ def gradients(y: Any, xs: Any) -> Any:
 def derivatives(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> list[Value]:
     """`gradients` on flat lists, not looking behind the nodes in `given`."""
     terms = pull_back(y, xs, given)
-    return [own_node(_through_gate(total(terms[x])) if terms[x] else 0.0) for x in xs]
+    return [own_node(through_gate(total(terms[x])) if terms[x] else 0.0) for x in xs]
 
 
 def own_node(derivative: Any) -> Value:
@@ -92,6 +105,11 @@ def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[
         if node in layers.owed:
             layers.settle(node)
         if not (arrived := terms.pop(node, None)):
+            continue
+        if isinstance(node.op, ListOp):
+            terms[node] = arrived
+            for operand, term in node.op.pull_back(node, arrived):
+                terms[operand].append(term)
             continue
         if birth_of(node) < unchanged_since:
             require_fresh(node)
@@ -191,10 +209,10 @@ def total(terms: list[Term]) -> Term:
     if len(gates) == 1:
         return Term(reduce(ops.add, [part.upstream for part in sums]), 1.0, terms[0].gate)
     any_open = None if None in gates else reduce(ops.maximum, gates)
-    return Term(reduce(ops.add, map(_through_gate, sums)), 1.0, any_open)
+    return Term(reduce(ops.add, map(through_gate, sums)), 1.0, any_open)
 
 
-def _through_gate(term: Term) -> Any:
+def through_gate(term: Term) -> Any:
     return term.upstream if term.gate is None else ops.where(term.gate, term.upstream, 0.0)
 
 
