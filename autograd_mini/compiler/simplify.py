@@ -7,7 +7,7 @@ from ..engine import ops
 from ..engine.op import Op
 from ..engine.reals import ieee
 from .formulas import GROWTH, SIGMOID, TAIL, TANH, TIMES_SECH2, TIMES_SIGMOID_SLOPE, TIMES_SIGN
-from .steps import Kind, Steps
+from .steps import Kind, Steps, pick
 
 _SLOPES = {ops.sign, TIMES_SIGMOID_SLOPE, TIMES_SECH2, SIGMOID}
 
@@ -15,8 +15,8 @@ _SLOPES = {ops.sign, TIMES_SIGMOID_SLOPE, TIMES_SECH2, SIGMOID}
 def apply(steps: Steps, op: Op | Kind, *operands: int) -> int:
     """The simplest step for `op(*operands)`."""
     numbers, a, b = steps.numbers, operands[0], operands[-1]
-    if a in numbers and isinstance(op, Op) and all(x in numbers for x in operands):
-        return steps.constant(ieee(op.forward, [numbers[x] for x in operands]))
+    if a in numbers and b in numbers and isinstance(op, Op) and numbers.keys() >= set(operands):
+        return steps.constant(ieee(op.forward, pick(numbers, operands)))
     if op is ops.mul or op is ops.add:
         # A constant goes last. Otherwise the younger does, so that a·b and b·a are one step.
         if a in numbers or (b < a and b not in numbers):

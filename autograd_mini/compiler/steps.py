@@ -1,12 +1,18 @@
 """Steps: a graph as numbered records, on which the passes work."""
 
-from collections.abc import Callable, Container, Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Container, Iterable, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 from ..engine import ops
 from ..engine.op import Op
 
 Ids = tuple[int, ...]
+
+
+def pick(table: Any, keys: Sequence[Any]) -> tuple[Any, ...]:
+    """`table[key]` for each of one or more keys, in half the time of a loop."""
+    return itemgetter(*keys)(table) if len(keys) > 1 else (table[keys[0]],)
 
 
 class Kind:
@@ -75,7 +81,7 @@ class Steps(list[Step]):
             self.append(record)
             self.order.append(step)
             if len(operands) > 2:
-                varies.append(True in map(varies.__getitem__, operands))
+                varies.append(True in pick(varies, operands))
             else:
                 varies.append(varies[operands[0]] or varies[operands[-1]])
         return step

@@ -17,7 +17,7 @@ def dots(rows: list[list[Any]], xs: list[Any]) -> list[Any]:
     numbers, inner = data_of(variables) + xs[count:], {x for x in variables if x.op}
     no_slopes, nodes = [NO_GRADIENT] * len(xs), []
     for row in rows:
-        if count and {float}.issuperset(map(type, row)):  # data, as in X @ w
+        if count and type(row[0]) is float and set(map(type, row)) == {float}:  # as in X @ w
             factors, by_row = row, no_slopes
         else:
             factors, by_row = _weights(row), numbers

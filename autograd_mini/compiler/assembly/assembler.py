@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count, islice, pairwise, repeat
-from operator import add, attrgetter
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...engine import ops
 from ..program import Program
-from ..steps import ADD_AT, EXTERNAL, LAYER, VECTOR, Ids
+from ..steps import ADD_AT, EXTERNAL, LAYER, VECTOR, Ids, pick
 from ..tape import (
     ELEMENTWISE,
     MATMUL,
@@ -156,9 +156,9 @@ def _emit_scalars(layout: Layout, entries: list[Entry]) -> None:
         layout.code.append(Instruction(SCALARS, len(entries), 0, start))
 
 
-def _columns(layout: Layout, group: Iterable[int]) -> Iterator[Ids]:
+def _columns(layout: Layout, group: Sequence[int]) -> Iterator[Ids]:
     """The first operand of each step, then the second, and so on."""
-    return zip(*map(attrgetter("operands"), map(layout.steps.__getitem__, group)))
+    return zip(*[step.operands for step in pick(layout.steps, group)])
 
 
 def _by_operands(layout: Layout, group: Sequence[int]) -> list[int]:

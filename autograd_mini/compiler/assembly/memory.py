@@ -10,7 +10,7 @@ import numpy as np
 
 from ...engine import ops
 from ..program import Program
-from ..steps import LAYER, Ids
+from ..steps import LAYER, Ids, pick
 from ..tape import COPY, ELEMENTWISE, SPANS, Instruction, Weights
 
 MAX_FLOATS = 2**31 - 1
@@ -42,8 +42,8 @@ class Layout:
     def width(self, step: int) -> int:
         return self.lanes if self.steps.varies[step] else 1
 
-    def widths(self, steps: Iterable[int]) -> set[int]:
-        return {self.lanes if v else 1 for v in set(map(self.steps.varies.__getitem__, steps))}
+    def widths(self, steps: Ids) -> set[int]:
+        return {self.lanes if v else 1 for v in set(pick(self.steps.varies, steps))}
 
     # Instructions
 

@@ -52,5 +52,6 @@ def fuse(steps: Steps, singles: list[int], uses: list[int]) -> dict[int, Entry]:
             short, long = factors(a, 2), of_b
         else:
             short, long = of_b, factors(a, 3)
-        entries[step] = Entry(step, *[*short, one][:2], *[*long, one, one][:3])
+        short, long = [*short, one], [*long, one, one]
+        entries[step] = Entry(step, short[0], short[1], long[0], long[1], long[2])
     return entries

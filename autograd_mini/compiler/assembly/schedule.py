@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from functools import reduce
 from operator import or_
 
-from ..steps import BIN, LAYER, VECTOR, Steps
+from ..steps import BIN, LAYER, VECTOR, Steps, pick
 from ..tape import ELEMENTWISE
 
 _MOST_SWEEPS = 4
@@ -25,14 +25,14 @@ def schedule(steps: Steps, live: list[int], merge_positions: bool) -> list[list[
         op, operands = steps[step]
         key: Hashable
         if op in ELEMENTWISE:
-            key = op, varies[step], *map(source.__getitem__, operands)
+            key = ELEMENTWISE[op], varies[step], pick(source, operands)
         elif op is VECTOR:
-            source[step] = frozenset(map(source.__getitem__, operands))
+            source[step] = frozenset(pick(source, operands))
             continue
         elif op is BIN:
             key = op, operands[1:]
         elif op is not LAYER:
-            key = op, varies[step], frozenset(map(source.__getitem__, operands))
+            key = op, varies[step], frozenset(pick(source, operands))
         elif step in matrices:
             key = op, matrices[step], stages[step]
         else:
@@ -55,7 +55,7 @@ def _stages(steps: Steps, live: list[int], matrices: dict[int, int]) -> list[int
     recurrent: set[int] | None = None
     for _ in range(_MOST_SWEEPS if matrices else 0):
         for step in live:
-            stage = max(map(stages.__getitem__, steps[step].operands))
+            stage = max(pick(stages, steps[step].operands))
             stages[step] = max(stage + 1, earliest[matrices[step]]) if step in matrices else stage
         found = defaultdict(set)
         for step, matrix in matrices.items():
@@ -72,7 +72,7 @@ def _stages(steps: Steps, live: list[int], matrices: dict[int, int]) -> list[int
 def _recurrent(steps: Steps, live: list[int], matrices: dict[int, int]) -> set[int]:
     behind, recurrent = [0] * len(steps), set()  # a bit for each matrix
     for step in live:
-        behind[step] = reduce(or_, map(behind.__getitem__, steps[step].operands))
+        behind[step] = reduce(or_, pick(behind, steps[step].operands))
         if (matrix := matrices.get(step)) is not None:
             if behind[step] >> matrix & 1:
                 recurrent.add(matrix)

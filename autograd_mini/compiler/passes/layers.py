@@ -1,13 +1,12 @@
 """Finding layers: dots that share a vector are a matrix product."""
 
 from collections import Counter
-from operator import attrgetter
 from typing import NamedTuple
 
 from ...engine import ops
 from ..program import Program
 from ..simplify import apply
-from ..steps import CONSTANT, EXTERNAL, INPUT, LAYER, Step, Steps
+from ..steps import CONSTANT, EXTERNAL, INPUT, LAYER, Step, Steps, pick
 from .sums import SHORT
 
 _SMALLEST_MATRIX = 8  # entries
@@ -60,7 +59,7 @@ class _Fitness(NamedTuple):
 
 
 def _fitness(steps: Steps, vector: int, batched: bool, dots: int) -> _Fitness:
-    kinds = set(map(attrgetter("op"), map(steps.__getitem__, steps[vector].operands)))
+    kinds = {step.op for step in pick(steps, steps[vector].operands)}
     fixedness = (kinds <= {EXTERNAL, CONSTANT}) + (kinds <= {EXTERNAL, CONSTANT, INPUT})
     return _Fitness(not (batched and steps.varies[vector]), fixedness, -dots)
 

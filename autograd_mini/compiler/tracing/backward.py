@@ -36,7 +36,10 @@ def additions(graph: Graph, weights: Sequence[Value], loss: Any) -> Ids:
     def step_of(x: Any) -> int:
         return graph.vector(x) if type(x) is tuple else graph[x]
 
-    return tuple(graph.steps.shared(kind, tuple(map(step_of, parts))) for kind, *parts in wanted)
+    return tuple(
+        graph.steps.shared(kind, (step_of(target), graph[upstream], step_of(factor)))
+        for kind, target, upstream, factor in wanted
+    )
 
 
 def _additions(loss: Any, weights: set[Value], given: list[Value]) -> Iterator[_Addition]:

@@ -10,7 +10,7 @@ from ...engine.slots import birth_of, number_of, operands_of
 from ...engine.value import Value, sort
 from ..formulas import FORMULAS
 from ..simplify import apply
-from ..steps import BIN, EXTERNAL, INPUT, LOOKUP, Ids, Kind, Steps
+from ..steps import BIN, EXTERNAL, INPUT, LOOKUP, Ids, Kind, Steps, pick
 from ..tape import FOLDS
 from .lists import COLUMN, ELEMENT, TALLY
 from .tracer import TraceError
@@ -53,7 +53,7 @@ class Graph(dict[Any, int]):
     def vector(self, items: tuple[Any, ...]) -> int:
         """The step that lists `items`. A layer asks for the same ones again and again."""
         if (step := self._vectors.get(items)) is None:
-            step = self._vectors[items] = self.steps.vector(map(self.__getitem__, items))
+            step = self._vectors[items] = self.steps.vector(pick(self, items))
         return step
 
     def add(self, items: Sequence[Any], known: Iterable[Value] | None = None) -> Ids:
@@ -73,9 +73,10 @@ class Graph(dict[Any, int]):
         steps, op, operands = self.steps, node.op, operands_of(node)
         assert op is not None
         if op in FORMULAS or op in FOLDS:
-            return apply(steps, op, *map(self.__getitem__, operands))
+            return apply(steps, op, *pick(self, operands))
         if op is ops.dot:
-            return steps.shared(op, tuple(map(self.vector, ops.halves(operands))))
+            a, b = ops.halves(operands)
+            return steps.shared(op, (self.vector(a), self.vector(b)))
         if op is COLUMN:
             return self.vector(operands)
         if op is TALLY:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ...engine.slots import birth_of, number_of, operands_of
 from ...engine.value import Value, sort
+from ..steps import pick
 from .lists import COLUMN, ELEMENT, TALLY
 
 
@@ -44,7 +45,7 @@ def signature(start: int, leaves: list[Sequence[Value]], roots: list[Sequence[An
         op, operands = node.op, operands_of(node)
         if op is ELEMENT:  # the others change with the position
             operands = operands[:2]
-        digest.update(marshal.dumps([str(op), *map(names.__getitem__, operands)], 2))
+        digest.update(marshal.dumps((str(op), pick(names, operands)), 2))
     digest.update(marshal.dumps([list(map(names.__getitem__, group)) for group in roots], 2))
     others = {node.op for node in nodes} - {COLUMN, ELEMENT, TALLY}
     return Signature(digest.digest(), names.externals, any(op and not op.builtin for op in others))
