@@ -7,7 +7,7 @@ from typing import Any
 from ..engine import ops
 from ..engine.arrays import objects, vector
 from ..engine.arrays.reading import line_of
-from ..engine.derivatives.gradients import times
+from ..engine.derivatives.terms import times
 from ..engine.observer import observer
 from ..engine.operators import is_truth
 from ..engine.slots import numbers_of

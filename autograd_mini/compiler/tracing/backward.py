@@ -9,7 +9,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from ...engine import ops
-from ...engine.derivatives.gradients import Term, pull_back, total
+from ...engine.derivatives.gradients import pull_back
+from ...engine.derivatives.terms import Term, total
 from ...engine.slots import operands_of
 from ...engine.value import Value, sort
 from ..steps import ADD_AT, ADD_ONE, ADD_ROW, Ids, Kind

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...engine import ops
-from ...engine.derivatives.gradients import ListOp, Term, through_gate, total
+from ...engine.derivatives.terms import ListOp, Term, through_gate, total
 from ...engine.slots import node_of, nth_operand, number_of, numbers_of, operands_of
 from ...engine.value import NO_GRADIENT, Value
 

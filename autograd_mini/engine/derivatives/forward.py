@@ -10,7 +10,8 @@ from .. import ops
 from ..reals import Floats
 from ..slots import edges_of, operands_of
 from ..value import NO_GRADIENT, Value, sort
-from .gradients import ListOp, own_node, slopes_as_values, times
+from .gradients import own_node, slopes_as_values
+from .terms import ListOp, times
 
 _MOST_FLOATS = 2**25  # held at once by a sweep that carries many directions
 
