@@ -162,15 +162,17 @@ def _columns(layout: Layout, group: Sequence[int]) -> Iterator[Ids]:
 
 
 def _by_operands(layout: Layout, group: Sequence[int]) -> list[int]:
-    """The steps, in the order in which their operands lie in memory."""
-    places = [map(layout.address.get, x, repeat(0)) for x in islice(_columns(layout, group), 3)]
+    """The steps, in the order in which their operands lie in memory. A repeated one counts last."""
+    columns = sorted(islice(_columns(layout, group), 3), key=lambda x: len(set(x)) < len(x))
+    places = [map(layout.address.get, column, repeat(0)) for column in columns]
     return [group[row[-1]] for row in sorted(zip(*places, count()))]
 
 
 def _by_vector_and_row(layout: Layout, group: list[int]) -> list[int]:
     rows, vectors = _columns(layout, group)
-    rank = {x: i for i, x in enumerate(_by_operands(layout, sorted({*rows, *vectors})))}
-    return [step for _, _, step in sorted(zip(map(rank.get, vectors), map(rank.get, rows), group))]
+    starts = {x: layout.address.get(layout.steps[x].operands[0], 0) for x in {*rows, *vectors}}
+    keys = zip(pick(starts, vectors), vectors, pick(starts, rows), rows, group)
+    return [key[-1] for key in sorted(keys)]
 
 
 def _stretches(layout: Layout, group: list[int]) -> list[list[int]]:
