@@ -191,11 +191,11 @@ def with_casadi(f: Callable[[Any], Any], x: Any, folder: Path | None) -> Callabl
     return lambda alive=(function, buffer, value): evaluate() or slopes
 
 
-def gradient(name: str, f: Callable[[Any], Any], x: Any, with_c: bool = True) -> None:
+def gradient(name: str, f: Callable[[Any], Any], x: Any) -> None:
     compiled = ag.jit(ag.value_and_grad(f))
     runs, setups = {OURS: lambda: compiled(x)[1]}, {OURS: seconds_for(partial(compiled, x))[1]}
     with tempfile.TemporaryDirectory() as folder:
-        for peer, place in [("CasADi", None)] + with_c * [("CasADi's C", Path(folder))]:
+        for peer, place in ("CasADi", None), ("CasADi's C", Path(folder)):
             runs[peer], setups[peer] = seconds_for(partial(with_casadi, f, x, place))
     check_agreement({peer: run() for peer, run in runs.items()})
     report(name, race(runs))
@@ -275,7 +275,7 @@ PARTS = {
     "single": lambda: [training(job) for job in JOBS if job.batch == 1],
     "batches": lambda: [training(job) for job in JOBS if job.batch > 1],
     "rosenbrock": lambda: gradient("Rosenbrock", rosenbrock, np.linspace(-1, 1, 2000)),
-    "ode": lambda: gradient("ODE", predator_prey, ODE_START, with_c=False),  # gcc takes minutes
+    "ode": lambda: gradient("ODE", predator_prey, ODE_START),  # gcc takes five minutes
     "small-calls": small_calls,
     "first-calls": first_calls,
     "fixed-costs": fixed_costs,

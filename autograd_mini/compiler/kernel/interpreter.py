@@ -103,10 +103,12 @@ def _dots_in_fours(y: Any, m: Any, p: Any, n: int) -> None:
 @inline
 def _sum(y: Any, m: Any, p: Any, k: int, lanes: int) -> None:
     if lanes == 1:
-        even, odd = m[p[k - 1]] if k & 1 else 0.0, 0.0
-        for i in range(0, k - 1, 2):
-            even, odd = even + m[p[i]], odd + m[p[i + 1]]
-        y[0] = even + odd
+        a = b = c = d = 0.0  # four sums, so that none waits for another
+        for i in range(0, k - 3, 4):
+            a, b, c, d = a + m[p[i]], b + m[p[i + 1]], c + m[p[i + 2]], d + m[p[i + 3]]
+        for i in range(k & -4, k):
+            a += m[p[i]]
+        y[0] = (a + b) + (c + d)
         return
     for lane in range(0, lanes, 4):
         sums = splat(0.0)
