@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.derivatives.nests import Block, Layout
 from ..engine.reals import Floats
 from .family import Forms
 from .machine import NOTHING
 from .records import ROW
-from .tracing.forms import Block, Form, joined, take_apart
+from .tracing.forms import joined, take_apart
 from .tracing.recording import Example
 
 Rows = NDArray[np.intp]
@@ -21,7 +22,8 @@ class _Even:
     """An array, whose rows all have one form."""
 
     def __init__(self, table: NDArray[Any]) -> None:
-        self.forms: list[Form] = [Block(table.shape[1:], "i" if table.dtype.kind in "iu" else "f")]
+        kind = np.int64 if table.dtype.kind in "iu" else np.float64  # as eager code gets a row
+        self.forms: list[Layout] = [Block(table.shape[1:], type=kind)]
         self.form_of = np.zeros(len(table), np.intp)
         self.width = math.prod(table.shape[1:])
         self.table = np.ascontiguousarray(table, float) if table.size <= _MOST_COPIED else table
@@ -47,7 +49,7 @@ class _Ragged:
     most_rows = math.inf
 
     def __init__(self, table: list[Any]) -> None:
-        numbers: dict[Form, int] = {}
+        numbers: dict[Layout, int] = {}
         form_of, rows = [], []
         for row in table:
             pieces: list[Any] = []

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..engine.derivatives.nests import Layout
 from ..engine.value import Value
 from .assembly import assemble
 from .budget import Budget
@@ -15,13 +16,12 @@ from .machine import Machine, kernel
 from .notices import Wait
 from .passes import optimize
 from .tape import Tape, Weights
-from .tracing.forms import Form
 from .tracing.recording import Example, Recording
 from .tracing.snapshot import Snapshot, paths
 from .tracing.trace import Function, Trace, trace
 from .tracing.tracer import Decision
 
-Forms = tuple[Form, ...]
+Forms = tuple[Layout, ...]
 _MOST_SIBLINGS = 32  # a row may have to try them all
 _MOST_REMEMBERED = 64
 _recent: dict[Hashable, Tape] = {}
@@ -31,7 +31,7 @@ class Variant(NamedTuple):
     """What goes with a tape."""
 
     number: int
-    result: Form
+    result: Layout
     draws: dict[np.random.Generator, int]  # how many random numbers a row takes from each
     decisions: list[Decision]
 
@@ -92,8 +92,8 @@ class Family:
 
     def _objection(self, found: Trace, siblings: list[Variant]) -> str:
         """Why this trace must not become a tape, though eager code can do its work."""
-        if not found.agrees:
-            return "it gives another result on Values than on numbers: does it test a type?"
+        if found.doubt:
+            return found.doubt
         if siblings and found.recording.draws != siblings[0].draws:
             return "its branches draw different amounts of random numbers"
         if self.variants and (odd := {x for x in found.kept ^ self._kept if "._" not in x}):

@@ -4,11 +4,12 @@ from __future__ import annotations  # so that np.random loads only when it is us
 
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from ..engine.derivatives.nests import Block, Branch, builder
 from ..engine.guards import variables
 from ..engine.observer import observer
 from ..engine.reals import Floats, show
@@ -17,17 +18,8 @@ from .budget import Budget
 from .family import Family, Forms, Variant
 from .machine import NOTHING
 from .records import EVALUATE, ROW
-from .tracing.forms import (
-    Block,
-    Parts,
-    array_form,
-    as_floats,
-    builder,
-    joined,
-    numbers_in,
-    statics,
-    take_apart,
-)
+from .tracing.forms import as_floats, as_given, joined, numbers_in, statics, take_apart
+from .tracing.reach import Reach
 from .tracing.recording import Example, Recording
 from .tracing.trace import NO_RESULT, Function
 
@@ -69,7 +61,7 @@ class Compiled:
             return self.f(*args, **options)
         # A shortcut for the call that a sampler or a minimiser makes.
         if len(args) == 1 and not options and type(x := args[0]) is np.ndarray:
-            call = self._calls.get((array_form(x.shape, "f"),))
+            call = self._calls.get((Block(x.shape, None, np.float64),))
             if call is not None and x.dtype is _FLOAT:
                 return call(x.ravel())
         pieces: list[Any] = []
@@ -99,8 +91,8 @@ class _Call:
         self, f: Callable[..., Any], forms: Forms, keywords: tuple[str, ...], budget: Budget
     ) -> None:
         split = len(forms) - len(keywords)
-        by_position = Parts(tuple, None, forms[:split])
-        self.form = Parts(tuple, None, (by_position, Parts(dict, keywords, forms[split:])))
+        by_position = Branch(tuple, range(split), forms[:split])
+        self.form = Branch(tuple, range(2), (by_position, Branch(dict, keywords, forms[split:])))
         self.f: Callable[[Any], Any] = lambda arguments: f(*arguments[0], **arguments[1])
         roots = {getattr(f, "__name__", "f"): f, "arguments": tuple(statics(self.form))}
         self.family = Family(Function(self.f, roots), budget)
@@ -146,29 +138,35 @@ class _Call:
             generator.bit_generator.state = state
         return tape
 
-    def _plainly(self, x: Floats) -> Any:
-        def make(block: Block, part: Floats) -> Any:
-            if block.kind == "i" and not block.shape:
-                return int(part.item())
-            dtype = {"b": "?", "i": "i8" if self.uses_integers else "f8", "f": "f8"}[block.kind]
-            return part.astype(dtype).reshape(block.shape)[()]
+    def _widened(self, block: Block, part: Floats) -> Any:
+        """As a tape has it, in float64. An integer stays one if it is alone, or may be an index."""
+        kind = {"b": np.bool_, "f": np.float64}.get(np.dtype(block.type).kind)
+        kind = kind or (int if not block.shape else np.int64 if self.uses_integers else np.float64)
+        return as_given(block._replace(type=kind), part)
 
+    @cached_property
+    def _tests_types(self) -> bool:
+        return Reach(self.family.function.roots).tests_types
+
+    def _plainly(self, x: Floats, make: Callable[[Block, Floats], Any]) -> Any:
         with np.errstate(all="ignore"):
             return self.f(builder(self.form, make)(x))
 
     def _check(self, x: Floats, recording: Recording | None) -> Any:
-        if recording is None:
-            return self._plainly(x)
-        self.uses_integers = recording.tracer.uses_integers
+        if recording is not None:
+            self.uses_integers = recording.tracer.uses_integers
         try:
-            return self._plainly(x)
-        except (AttributeError, TypeError):  # it wants Values, as x.tanh() does
+            return self._plainly(x, self._widened)
+        except (AttributeError, TypeError):  # it may want Values, as x.tanh() does
+            if recording is None or recording.tracer.expects_plain:
+                raise
             return NO_RESULT
 
     def _eagerly(self, x: Floats) -> Any:
         self.family.budget.eager_calls += 1
         try:
-            form, numbers = numbers_in(self._plainly(x))
+            make = as_given if self._tests_types else self._widened
+            form, numbers = numbers_in(self._plainly(x, make))
         except (AttributeError, TypeError):
             recording = Recording(self.f, [Example(self.form, x)])
             form, numbers = recording.result, np.array(numbers_of(recording.outputs))

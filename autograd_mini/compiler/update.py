@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine import ops
+from ..engine.derivatives.nests import NUMBER, Block, Branch
 from ..engine.reals import Floats
 from .formulas import FORMULAS
 from .machine import kernel
 from .program import Program
 from .simplify import apply
 from .steps import CONSTANT, Ids
-from .tracing.forms import Block, Parts
 from .tracing.recording import Example
 from .tracing.trace import Function, trace
 from .tracing.tracer import TraceError
@@ -36,8 +36,8 @@ def trace_update(rule: Rule, owner: object, n_moments: int, n_weights: int) -> U
     """The rule is traced on two weights, which shows whether it treats each alike and apart."""
     pairs = np.linspace([0.3, 0.2], [0.7, 0.9], 2 + n_moments)
     examples = [
-        Example(Parts(tuple, None, (Block((2,)),) * len(pairs)), pairs.ravel()),
-        Example(Parts(tuple, None, (Block(()),) * 3), np.array(_SCALARS)),
+        Example(Branch.of(tuple(pairs), lambda *_: Block((2,))), pairs.ravel()),
+        Example(Branch.of(_SCALARS, lambda *_: NUMBER), np.array(_SCALARS)),
     ]
 
     def eager(_: object) -> Any:
@@ -49,7 +49,7 @@ def trace_update(rule: Rule, owner: object, n_moments: int, n_weights: int) -> U
     program, externals = found.recording.program()
     arrays, scalars, _ = program.inputs
     first, second = (_loop(program, arrays[i::2], program.outputs[i::2]) for i in (0, 1))
-    if program.guards or externals or not found.agrees or first != second:
+    if program.guards or externals or found.doubt or first != second:
         raise _not_elementwise()
     (w, g, *moments), steps = arrays[::2], program.steps
     descent = apply(steps, ops.sub, w, apply(steps, ops.mul, scalars[0], g))

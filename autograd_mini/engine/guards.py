@@ -36,9 +36,10 @@ def _write_data(self: Value, number: Any) -> None:
     _plain_data.fset(self, number)
 
 
-def item(self: Value) -> float:
+def item(self: Value) -> Any:
     """The number, as `data` gives it."""
-    return self.data
+    tracer = observer.get()
+    return ops.stop(self) if tracer is not None and tracer.is_data(self) else self.data
 
 
 def detach(self: Value) -> Any:
@@ -69,12 +70,15 @@ def _module_of_caller() -> str:
 def _equality(compare: Formula) -> Formula:
     def guarded(self: Value, other: Any) -> Any:
         is_ambiguous = isinstance(other, Value) and other is not self
-        if is_ambiguous and not _module_of_caller().startswith(("numpy", "pandas")):  # numbers
+        if not is_ambiguous or _module_of_caller().startswith(("numpy", "pandas")):  # numbers
+            return compare(self, other)
+        if (tracer := observer.get()) is None:
             blame_library(sys._getframe(1))
             raise TypeError(
                 "== between two Values could mean two things: write a - b == 0 for the numbers, "
                 "use `is` for the nodes, and use sets, not lists, for `in`"
             )
+        tracer.expect_plain()  # as in np.argmax(z) == label
         return compare(self, other)
 
     return guarded

@@ -29,7 +29,8 @@ def swallowed(x):
         lambda x: float(f"{x:.1f}"),
         lambda x: (x * x).backward() or x.grad,
         lambda x: (x * x).slopes[0],
-        lambda x: math.exp(x),
+        lambda x: math.gamma(x),
+        lambda x: np.abs(np.fft.fft(x * np.ones(2))),
         lambda x: x & 1,
         lambda x: x * (np.random.default_rng().random() > 1e-9),
         lambda x: x * (np.random.RandomState().rand() > 1e-9),
@@ -145,6 +146,33 @@ def test_state_that_the_function_changes_is_named(change, name):
         model.predict([1, 2], jit=True)
     np.testing.assert_equal(model.state_dict(), before)
     assert (model.n, model.log, next(model.ticks)) == (0, [], 0) and model.pair[0] is pair[0]
+
+
+def first_of(items):
+    for item in items:
+        return item
+
+
+@pytest.mark.parametrize(
+    "hide",
+    [
+        lambda ticks: lambda: first_of(ticks),
+        lambda ticks: lambda: sum(itertools.islice(ticks, 1)),
+        lambda ticks: lambda box=[ticks]: dict(zip("k", box[0]))["k"],
+        lambda ticks: partial(first_of, ticks),
+        lambda ticks: (lambda cfg: lambda: first_of(cfg.ticks))(SimpleNamespace(ticks=ticks)),
+    ],
+)
+def test_an_iterator_is_refused_before_anything_is_drawn(hide):
+    draw = hide(ticks := (n // 5 for n in itertools.count()))
+    with pytest.raises(ag.TraceError, match="from call to call"):
+        ag.jit(lambda x: x * draw())(2)
+    assert list(itertools.islice(ticks, 6)) == [0, 0, 0, 0, 0, 1]
+
+
+def test_an_iterator_that_no_code_mentions_is_no_obstacle(kernel_only):
+    cfg = SimpleNamespace(k=3, unused=itertools.count())
+    assert ag.jit(lambda x: sum(cfg.k * x for _ in range(2)))(2) == 12
 
 
 def test_a_global_counter_and_an_optimizers_step_are_refused():

@@ -168,13 +168,6 @@ def test_a_value_that_is_being_differentiated_keeps_its_gradient():
     assert ag.grad(lambda w: ag.jit(lambda x: w * x)(2.0))(3.0) == 2
 
 
-def test_a_test_of_an_arguments_type_gives_the_eager_result():
-    for test in np.isscalar, lambda s: isinstance(s, float):
-        f = ag.jit(lambda s, test=test: 2 * s if test(s) else s)
-        with pytest.warns(RuntimeWarning, match="does it test a type"):
-            assert (f(3.0), f(4.0)) == (6, 8)
-
-
 class Keeper(nn.Linear):
     def forward(self, x):
         self.x, self.states = x, []

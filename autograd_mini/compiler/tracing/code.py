@@ -35,18 +35,23 @@ def is_library(module_name: str | None) -> bool:
     return not any(str(origin).startswith("autograd_mini") for origin in origins)
 
 
+_KEYED = ("BUILD_MAP", "BUILD_CONST_KEY_MAP", "BUILD_SET")
+
+
 class Mentions(NamedTuple):
     variables: set[str]  # globals
     modules: set[str]  # imported on the spot
     words: set[str]  # all names, attributes included, and strings that getattr might be given
     grad_of: set[str]  # the globals whose .grad it reads; "" for any other object
+    codes: set[CodeType]  # its own, and those inside it
 
 
 @lru_cache(maxsize=1024)
 def mentions(code: CodeType) -> Mentions:
     """What `code` and the functions inside it mention."""
     strings = {x for x in code.co_consts if isinstance(x, str) and x.isidentifier()}
-    found = Mentions(set(), set(), {*code.co_names, *strings}, {""} if "grad" in strings else set())
+    grad_of = {""} if "grad" in strings else set()
+    found = Mentions(set(), set(), {*code.co_names, *strings}, grad_of, {code})
     for before, instruction in pairwise(dis.get_instructions(code)):
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL"):
             found.variables.add(instruction.argval)
@@ -54,10 +59,12 @@ def mentions(code: CodeType) -> Mentions:
             found.modules.add(instruction.argval)
         elif instruction.opname == "LOAD_ATTR" and instruction.argval == "grad":
             found.grad_of.add(before.argval if before.opname == "LOAD_GLOBAL" else "")
+        elif instruction.opname in _KEYED or type(instruction.argval) is frozenset:
+            found.words.add("dict")  # or a set
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
             for ours, theirs in zip(found, mentions(inner)):
-                ours |= theirs
+                ours |= theirs  # type: ignore[operator]
     return found
 
 

@@ -18,8 +18,10 @@ from collections.abc import Callable, Iterable, Iterator, MappingView
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
+from numbers import Number
 from types import (
     BuiltinMethodType,
+    CodeType,
     FunctionType,
     MappingProxyType,
     MemberDescriptorType,
@@ -37,6 +39,7 @@ from ...engine.op import Op
 from ...engine.value import Value
 from . import watches
 from .code import is_library, is_trusted, mentions
+from .paths import ROUTINES, tests_in
 from .watches import MISSING, Slot, Watch
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, range, np.float64, np.int64}
@@ -50,14 +53,16 @@ _WRAPPERS = (
     staticmethod,
     classmethod,
 )
-_WRAPPED = "__func__", "__self__", "func", "args", "keywords", "fget"
+_WRAPPED = "__func__", "__self__", "func", "fget"
+_KEYED = {"dict", "set", "frozenset", "defaultdict", "Counter"}
 
 
 class Reach:
     def __init__(self, roots: dict[str, Any]) -> None:
         self.watches: list[Watch] = []
         self.words: set[str] = set()  # that the user's code mentions
-        self.reads_grad = False
+        self.reads_grad = self._has_number_keys = False
+        self._codes: set[CodeType] = set()  # the user's
         self.iterators: list[str] = []  # they can be neither read nor put back
         self.outline: dict[str, Any] = {}  # by path, what lies there, but for objects' identities
         self.seen: dict[int, Any] = {}
@@ -73,10 +78,32 @@ class Reach:
                     del names[name]
                     follow(name)
 
+    @property
+    def tests_types(self) -> bool:
+        has_own = any(tests_in(code) is not None for code in self._codes)
+        return has_own or not self.words.isdisjoint(ROUTINES)
+
+    @property
+    def uses_keys(self) -> bool:
+        """Whether a number might be looked for in a dict or a set."""
+        return self._has_number_keys or not self.words.isdisjoint(_KEYED)
+
+    @property
+    def iterators_in_use(self) -> list[str]:
+        """All, but for those that lie in an attribute which no code mentions."""
+        if self.words & {"next", "__next__", "send", "vars", "__dict__"}:
+            return self.iterators
+        named = self.words | {"", "args", "keywords", "__defaults__", "__kwdefaults__"}
+        return [x for x in self.iterators if ["", *re.findall(r"\.(\w+)", x)][-1] in named]
+
     def _visit(self, path: str, item: Any) -> None:
         if type(item) in _ATOMS or isinstance(item, np.generic):
-            self._atoms(path, [item])
-        elif id(item) not in self.seen and not isinstance(item, _OUTSIDE):
+            return self._atoms(path, [item])
+        if isinstance(item, _OUTSIDE):
+            return
+        if isinstance(item, Iterator) and is_library(type(item).__module__):
+            self.iterators.append(path)  # by each path, since only some may be in use
+        if id(item) not in self.seen:
             self.seen[id(item)] = item
             self.outline[path] = type(item)
             self._look_into(path, item)
@@ -123,6 +150,8 @@ class Reach:
     def _contents(self, path: str, item: Any) -> None:
         if isinstance(item, dict | list | set | deque):
             self.watches.append(watches.Contents(path, item))
+        if isinstance(item, dict | set | frozenset):
+            self._has_number_keys |= any(isinstance(key, Number | tuple) for key in item)
         if isinstance(item, dict):
             self._items(f"{path}.keys()", list(item))
             self._items(path, list(item.values()), list(item))
@@ -141,8 +170,6 @@ class Reach:
             self._slot(Slot(path, partial(item.get, MISSING), item.set))
             with suppress(LookupError):
                 self._queue.append((path, item.get()))  # which may be its default
-        elif isinstance(item, Iterator) and is_library(type(item).__module__):
-            self.iterators.append(path)
 
     def _array(self, path: str, item: NDArray[Any]) -> None:
         self.watches.append(watch := watches.Elements(path, item))
@@ -156,6 +183,8 @@ class Reach:
         self._class(kind, is_called=False)
         if isinstance(item, _WRAPPERS):
             self._queue += [(path, getattr(item, name, None)) for name in _WRAPPED]
+        if isinstance(item, partial):
+            self._queue += [(f"{path}.args", item.args), (f"{path}.keywords", item.keywords)]
         if inspect.isroutine(item):
             self.words.add(str(getattr(item, "__name__", "")))
         if type(getattr(item, "__dict__", None)) is dict:
@@ -212,7 +241,8 @@ class Reach:
         self._queue += [(f"{path}.{name}", item) for name, item in vars(f).items()]
         for name in "__defaults__", "__kwdefaults__":
             self._slot(watches.attribute(f"{f.__name__}.{name}", f, name))
-        variables, modules, words, grad_of = mentions(f.__code__)
+        variables, modules, words, grad_of, codes = mentions(f.__code__)
+        self._codes |= codes
         self.words |= words
         for name in sorted(variables):
             self._slot(watches.variable(name, f.__globals__, name))

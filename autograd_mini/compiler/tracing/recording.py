@@ -1,7 +1,6 @@
 """`Recording`: one call of a function on Values."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,13 +8,14 @@ import numpy as np
 
 from ...engine import ops
 from ...engine.arrays import array
+from ...engine.derivatives.nests import Block, Layout, builder
 from ...engine.graph import topological_order
 from ...engine.reals import Floats
 from ...engine.value import Value
 from ..program import Program
 from ..steps import Ids
 from .backward import additions
-from .forms import Block, Form, builder, flatten
+from .forms import read_result
 from .graph import Graph
 from .signature import Signature, signature
 from .tracer import TraceError, Tracer
@@ -24,7 +24,7 @@ from .tracer import TraceError, Tracer
 class Example(NamedTuple):
     """One argument to trace with."""
 
-    form: Form
+    form: Layout
     numbers: Floats
 
 
@@ -34,9 +34,9 @@ class Recording:
         f: Callable[..., Any],
         examples: Sequence[Example],
         weights: Sequence[Value] = (),
-        may_seed: bool = False,
+        as_ints: bool = False,
     ) -> None:
-        self.tracer = tracer = Tracer()
+        self.tracer = tracer = Tracer(as_ints)
         self.weights = weights
         tables = [array(example.numbers) for example in examples]
         self._inputs = [table.tolist() for table in tables]
@@ -44,9 +44,7 @@ class Recording:
             tracer.data.update(*self._inputs)
         with tracer.observing():
             arguments = [builder(e.form, _as_values)(table) for e, table in zip(examples, tables)]
-            with tracer.refusing_entropy() if may_seed else nullcontext():
-                result = f(*arguments)
-            self.result, self.outputs = flatten(result)
+            self.result, self.outputs = read_result(f(*arguments))
         self.draws = tracer.draws()
 
     @cached_property
@@ -89,4 +87,4 @@ class Recording:
 
 def _as_values(block: Block, part: Any) -> Any:
     values = np.ndarray.copy(part).reshape(block.shape)[()]  # the same Values, in a new array
-    return ops.ne(values, 0.0) if block.kind == "b" else values
+    return block.labelled(ops.ne(values, 0.0) if block.type is np.bool_ else values)

@@ -3,15 +3,21 @@
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...engine.derivatives.nests import builder
+from ...engine.observer import observer
 from ...engine.slots import numbers_of
 from ...engine.value import Value
 from .code import Line, is_library
-from .forms import numbers_in, statics
+from .forms import as_given, numbers_in, statics
+from .paths import Paths
+from .plain.standins import hashing_numbers, standing_in
 from .recording import Example, Recording
 from .snapshot import Snapshot, paths
 from .tracer import USE_DROPOUT, TraceError
@@ -35,8 +41,15 @@ class Trace:
     recording: Recording
     snapshot: Snapshot
     kept: set[str]  # where the function merely keeps something, such as its last input
-    agrees: bool  # with the eager result, which a test of an argument's type can upset
+    doubt: str  # why it may not do what an eager call does, or ""
     eager_seconds: float
+
+
+class _Way(NamedTuple):
+    """A way to record. Each of these makes more code work, at some cost."""
+
+    stand_ins: bool = False
+    as_ints: bool = False
 
 
 def trace(
@@ -44,10 +57,13 @@ def trace(
 ) -> Trace:
     """Record the function. `eager` runs it plainly. Whatever happens, nothing is left changed."""
     before = Snapshot(function.roots)
-    if before.reach.iterators and before.reach.words & {"next", "__next__", "send"}:
-        raise _stateful(before.reach.iterators[0])
+    if iterators := before.reach.iterators_in_use:
+        raise _stateful(iterators[0])
+    traced = Paths()
     try:
-        recording, kept = _record(function, examples, before)
+        recording, kept = _settled(
+            partial(_record, function, examples, before, traced), function, before
+        )
     except Exception as error:
         before.restore()
         try:
@@ -67,19 +83,54 @@ def trace(
         seconds = time.perf_counter() - started
     finally:
         before.restore()
-    return Trace(recording, before, kept, _agrees(recording, expected), seconds)
+    doubt = "" if expected is NO_RESULT else _doubt(function, examples, before, traced)
+    if not (doubt or expected is NO_RESULT or _agrees(recording, expected)):
+        doubt = "it gives another result on Values than on numbers: does it test a type?"
+    return Trace(recording, before, kept, doubt, seconds)
 
 
 def _record(
-    function: Function, examples: Sequence[Example], before: Snapshot
+    function: Function, examples: Sequence[Example], before: Snapshot, traced: Paths, way: _Way
+) -> Recording:
+    def f(*arguments: Any) -> Any:
+        reach = before.reach
+        with ExitStack() as stack:
+            if way.stand_ins:
+                stack.enter_context(standing_in(reach.watches))
+            if reach.uses_keys:
+                stack.enter_context(hashing_numbers())
+            if not _ENTROPY.isdisjoint(reach.words):
+                stack.enter_context(observer.get().refusing_entropy())
+            if reach.tests_types:
+                stack.enter_context(traced.following())
+            return function.f(*arguments)
+
+    return Recording(f, examples, function.weights, way.as_ints)
+
+
+def _best_way(record: Callable[[_Way], Recording], before: Snapshot) -> tuple[_Way, Recording]:
+    """Stand-ins come in only if the function fails without, or needs a tape for each integer."""
+    way, fallback = _Way(stand_ins=True), _Way()
+    try:
+        recording = record(fallback)
+        if not recording.tracer.has_fixed_integers:
+            return fallback, recording
+    except TraceError:
+        raise
+    except Exception:
+        fallback = _Way(stand_ins=True, as_ints=True)
+    before.restore()
+    with suppress(Exception):
+        return way, record(way)
+    before.restore()
+    return fallback, record(fallback)
+
+
+def _settled(
+    record: Callable[[_Way], Recording], function: Function, before: Snapshot
 ) -> tuple[Recording, set[str]]:
     """A function that changes something runs twice, to see whether the second run can tell."""
-
-    def record() -> Recording:
-        may_seed = not _ENTROPY.isdisjoint(before.reach.words)
-        return Recording(function.f, examples, function.weights, may_seed)
-
-    first = record()
+    way, first = _best_way(record, before)
     changes = before.changes()
     if not changes and not before.reach.iterators:
         return first, set()
@@ -92,7 +143,7 @@ def _record(
         if isinstance(watch, Numbers | Gradients):
             raise _stateful(watch.path)
     kept, outline = paths(changes), Snapshot(function.roots).reach.outline
-    second = record()
+    second = record(way)
     new_outline = Snapshot(function.roots).reach.outline
     for path in {**outline, **new_outline}:
         if outline.get(path) != new_outline.get(path):
@@ -124,13 +175,26 @@ def _refusal(error: Exception) -> TraceError:
     ]
     return TraceError(
         "cannot compile code that works on plain numbers, but not when it is traced on Values:\n"
-        f"{places[-1] if places else ''}\n{type(error).__name__}: {error}"
+        f"{places[-1] if places else ''}\n{type(error).__name__}: {error}\n"
+        "Write it with ag's ops; or, if it works on the data alone, do it once beforehand"
     )
 
 
+def _doubt(function: Function, examples: Sequence[Example], before: Snapshot, traced: Paths) -> str:
+    """Where a test of a type goes another way on the arguments as they came, if one does."""
+    if not traced:
+        return ""
+    plain, arguments = Paths(), [builder(e.form, as_given)(e.numbers) for e in examples]
+    try:
+        with np.errstate(all="ignore"), suppress(Exception), plain.following():
+            function.f(*arguments)
+    finally:
+        before.restore()
+    line = traced.fork(plain)
+    return f"it tests a type, and is traced on Values, not numbers:\n{line}" if line else ""
+
+
 def _agrees(recording: Recording, expected: Any) -> bool:
-    if expected is NO_RESULT:
-        return True
     (form, right), found = numbers_in(expected), numbers_of(recording.outputs)
     if len(right) != len(found) or statics(form) != statics(recording.result):
         return False

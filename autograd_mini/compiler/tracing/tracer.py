@@ -3,10 +3,11 @@
 from __future__ import annotations  # so that np.random loads only when it is used
 
 import copy
+import math
 import os
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any, NamedTuple, NoReturn
@@ -14,12 +15,14 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from ...engine import ops
-from ...engine.arrays import Array, array
+from ...engine.arrays import Array, array, objects
+from ...engine.arrays.functions import ON_NUMBERS
 from ...engine.observer import observer
-from ...engine.slots import number_of
+from ...engine.slots import birth_of, number_of
 from ...engine.value import Value, clock
 from .code import Line, users_line
 from .lookups import Lookups
+from .plain import ordering, positions, rounding
 
 USE_DROPOUT = "Use nn.Dropout, or pass random numbers in as arguments"
 _STAY_IN_THE_GRAPH = (
@@ -38,12 +41,13 @@ class Decision(NamedTuple):
 
 
 class Tracer:
-    def __init__(self) -> None:
+    def __init__(self, as_ints: bool = False) -> None:
+        self.as_ints = as_ints  # whether np.argmax and its like give ints, at the price of guards
         self.start = next(clock)
         self.guards: list[Any] = []  # the trace is valid where none of these is 0
         self.decisions: list[Decision] = []
         self.noise: dict[np.random.Generator, list[Value]] = {}
-        self.uses_integers = False
+        self.uses_integers = self.has_fixed_integers = self.expects_plain = False
         self.data: set[Value] = set()  # inputs that nothing can differentiate by
         self._lookups = Lookups(self.guards.append)
         self._copies: dict[np.random.Generator, np.random.Generator] = {}
@@ -91,6 +95,13 @@ class Tracer:
     def is_data(self, item: Any) -> bool:
         return item in self.data
 
+    def is_input(self, item: Any) -> bool:
+        return type(item) is Value and item.op is None and birth_of(item) > self.start
+
+    def expect_plain(self) -> None:
+        """This works only on what an eager call has as plain numbers. That call will tell."""
+        self.expects_plain = True
+
     def detach(self, value: Value) -> Any:
         return ops.stop(value)
 
@@ -101,8 +112,8 @@ class Tracer:
     def integer(self, value: Value) -> int:
         """A count, or an index into something that is not an `ag.array`."""
         if not (number := number_of(value)).is_integer():
-            self.escape(f"using {number} as an integer")
-        self.uses_integers = True
+            raise TypeError(f"{number} is not an integer")
+        self.uses_integers = self.has_fixed_integers = True
         self._decide(ops.eq(value, number), int(number))
         return int(number)
 
@@ -110,9 +121,35 @@ class Tracer:
         self.guards.append(guard)
         self.decisions.append(Decision(users_line(sys._getframe()), outcome))
 
-    def look_up(self, table: Array, key: tuple[Any, ...]) -> Any:
+    def look_up(self, table: Any, key: tuple[Any, ...]) -> Any:
         self.uses_integers = True
         return self._lookups.look_up(table, key)
+
+    def written(self, table: Array, index: Any, items: Any) -> Any:
+        """What `table[index] = items` would leave in the table."""
+        rows = np.arange(len(table))
+        targets = objects(self.look_up(rows, (index,)), "the index")
+        items = np.broadcast_to(array(items), targets.shape + table.shape[1:])
+        for place, target in np.ndenumerate(targets):
+            is_target = ops.eq(rows.reshape(-1, *[1] * (table.ndim - 1)), target)
+            table = ops.where(is_target, items[place], table)
+        return table
+
+    def numpy(self, function: Any, args: Any, options: dict[str, Any]) -> Any:
+        """The result of one of NumPy's functions; or NotImplemented, to leave it to the engine."""
+        if function in rounding.FUNCTIONS:
+            self.expect_plain()
+            return rounding.FUNCTIONS[function](*args, **options)
+        if function in ON_NUMBERS or function in positions.FUNCTIONS:
+            return positions.run(function, args, options, self.as_ints)
+        return NotImplemented
+
+    def in_order(self, line: Sequence[Any]) -> list[Any]:
+        """For a quantile, which on plain numbers is NaN if any of them is."""
+        if ordering.has_nan(list(line)):
+            self.expect_plain()
+            return [math.nan] * len(line)
+        return ordering.stable_sort(list(line))[0]
 
     def uniform(self, generator: np.random.Generator, count: int) -> Array:
         """The generator's next numbers, as inputs. It moves when the tape runs, and not now."""

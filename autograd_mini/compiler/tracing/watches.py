@@ -2,7 +2,7 @@
 
 import pickle
 import random
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from operator import attrgetter, is_
@@ -115,6 +115,18 @@ class Attributes(Contents):
                 setattr(self.holder, name, self.copy[name])
             else:
                 delattr(self.holder, name)
+
+
+def slots_in(watches: list[Watch]) -> Iterator[Slot]:
+    """Each variable, attribute and entry of a dict that these watch."""
+    for watch in watches:
+        if isinstance(watch, Slot):
+            yield watch
+        elif isinstance(watch, Attributes) and isinstance(watch.holder, type):
+            names = (name for name, item in watch.copy.items() if not hasattr(item, "__get__"))
+            yield from (attribute(watch.path, watch.holder, name) for name in names)
+        elif isinstance(watch, Contents) and isinstance(watch.container, dict):
+            yield from (variable(watch.path, watch.container, key) for key in watch.copy)
 
 
 class Elements:

@@ -67,15 +67,15 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
     def __getitem__(self, key: Any) -> Any:
         if type(key) is int:
             return np.ndarray.__getitem__(self, key)
-        if (tracer := observer.get()) is not None:
-            parts = tuple(map(_traced_index, key if type(key) is tuple else (key,)))
-            if any(isinstance(part, Value | Array) for part in parts):
-                return tracer.look_up(self, parts)
+        if (tracer := observer.get()) is not None and (parts := _traced_key(key)):
+            return tracer.look_up(self, parts)
         return np.ndarray.__getitem__(self, _index(key))
 
     def __setitem__(self, key: Any, items: Any) -> None:
         if type(key) is int and type(items) is Value and self.ndim == 1 and self.flags.writeable:
             return np.ndarray.__setitem__(self, key, items)
+        if (tracer := observer.get()) is not None and len(parts := _traced_key(key)) == 1:
+            key, items = ..., tracer.written(self, parts[0], items)
         key, items = _index(key), objects(items, "the new elements")
         old = np.ndarray.__getitem__(self, key)
         if isinstance(old, Array):  # spread the numbers first, so that each gets a leaf of its own
@@ -173,8 +173,13 @@ def _index(key: Any) -> Any:
     return np.reshape([operator.index(x) for x in key.flat], key.shape)
 
 
+def _traced_key(key: Any) -> tuple[Any, ...]:
+    """The key's parts, if some are integers that the compiler is recording as Values."""
+    parts = tuple(map(_traced_index, key if type(key) is tuple else (key,)))
+    return parts if any(isinstance(part, Value | Array) for part in parts) else ()
+
+
 def _traced_index(part: Any) -> Any:
-    """Part of a key, while the compiler records: integers are Values then, and stay so."""
     if isinstance(part, list | tuple | np.ndarray) and np.asarray(part).dtype == object:
         part = array(part)
     values = part.flat if isinstance(part, Array) else [part] if isinstance(part, Value) else []

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import ops
 from ..foreign import blame_library
+from ..observer import observer
 from ..op import Op
 from ..value import Value
 from .array import Array, array
@@ -41,6 +42,12 @@ def _holds_values(item: Any) -> bool:
     return isinstance(item, Value | Mask) or np.asarray(item).dtype == object
 
 
+def _traced(function: Any, args: Any, options: dict[str, Any]) -> Any:
+    """While the compiler records, it has its own way with whatever would read the numbers."""
+    tracer = observer.get()
+    return NotImplemented if tracer is None else tracer.numpy(function, args, options)
+
+
 def _array_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
     if method == "__call__" and not options:
         scalars = [float(x) if isinstance(x, float) else x for x in inputs]
@@ -48,8 +55,10 @@ def _array_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **options: An
             return UFUNCS[ufunc.__name__](*scalars)  # such as X[i, j] * w
         if any(map(is_pandas, inputs)):
             return _labelled(ufunc, inputs)
+        if (outputs := _traced(ufunc, inputs, options)) is not NotImplemented:
+            return outputs
     if isinstance(self, Mask) and _needs_plain_bools(ufunc, method, inputs, options):
-        inputs, options = _replace(Mask, np.asarray, (inputs, options))
+        inputs, options = replace_each(Mask, np.asarray, (inputs, options))
         return getattr(ufunc, method)(*inputs, **options)
     try:
         return run_ufunc(ufunc, method, inputs, **options)
@@ -66,16 +75,20 @@ def _needs_plain_bools(ufunc: Any, method: str, inputs: Any, options: dict[str, 
 
 
 def _array_function(self: Any, function: Any, types: Any, args: Any, options: Any) -> Any:
+    if (outputs := _traced(function, args, options)) is not NotImplemented:
+        return outputs
     if Mask in types and function in _COUNTING:
-        args = _replace(Mask, array, args)
+        args = replace_each(Mask, array, args)
     elif Mask in types and function not in _CHOOSING:
-        args, options = _replace(Mask, np.asarray, (args, options))
+        args, options = replace_each(Mask, np.asarray, (args, options))
         return function(*args, **options)
     if function in ON_NUMBERS:
-        args, options = _replace(Value | Array, lambda x: floats(x, "the input"), (args, options))
+        args, options = replace_each(
+            Value | Array, lambda x: floats(x, "the input"), (args, options)
+        )
         return function(*args, **options)
     if function is np.unique:
-        refuse_nan(floats(args[0], "the input"), "np.unique")
+        refuse_nan(np.any(np.isnan(args[0])), "np.unique")
     if function in OURS:
         return _run_ours(function, args, options)
     return _run_numpys(function, args, options)
@@ -109,7 +122,7 @@ def _run_numpys(function: Any, args: Any, options: dict[str, Any]) -> Any:
         if any(map(callable, args)) or str(error).startswith(_name(function)):
             raise  # it may come from the user's function, or is already ours
         raise unsupported(f"{_name(function)}, called this way,") from error
-    return outputs if function is np.empty_like else _replace(np.ndarray, _as_array, outputs)
+    return outputs if function is np.empty_like else replace_each(np.ndarray, _as_array, outputs)
 
 
 def _as_array(items: Any) -> Any:
@@ -124,14 +137,14 @@ def _name(function: Any) -> str:
     return f"{function.__module__.replace('numpy', 'np', 1)}.{function.__name__}"
 
 
-def _replace(kind: Any, change: Callable[[Any], Any], item: Any) -> Any:
+def replace_each(kind: Any, change: Callable[[Any], Any], item: Any) -> Any:
     """`item`, with `change` applied to each `kind` in it and in its tuples, lists and dicts."""
     if isinstance(item, kind):
         return change(item)
     if type(item) is dict:
-        return {key: _replace(kind, change, part) for key, part in item.items()}
+        return {key: replace_each(kind, change, part) for key, part in item.items()}
     if type(item) in (tuple, list):
-        return type(item)([_replace(kind, change, part) for part in item])
+        return type(item)([replace_each(kind, change, part) for part in item])
     return item
 
 
@@ -139,8 +152,20 @@ def _as_function(self: Array, name: str, *args: Any, **options: Any) -> Any:
     return getattr(np, name)(self, *args, **options)
 
 
-def _sort(self: Array, axis: Any = -1, *args: Any, **options: Any) -> None:
-    self[...] = np.take_along_axis(self, self.argsort(axis, *args, **options), axis)
+def _sort(self: Array, axis: Any = -1, kind: Any = None, order: Any = None, **options: Any) -> None:
+    """Always stable, so that the gradient at a tie is the same on every machine."""
+    options["stable"] = True
+    self[...] = np.take_along_axis(self, self.argsort(axis, order=order, **options), axis)
+
+
+def _astype(self: Array, dtype: Any, *args: Any, **options: Any) -> Any:
+    if observer.get() is not None and np.dtype(dtype).kind in "fiu":
+        return _traced(np.astype, (self, dtype), {})
+    return np.ndarray.astype(self, dtype, *args, **options)
+
+
+def _round(self: Value) -> Any:
+    return np.round(self)  # type: ignore[call-overload]
 
 
 def _partition(self: Array, kth: Any, axis: Any = -1) -> None:
@@ -157,20 +182,14 @@ def join_numpy() -> None:
     }
     # ndarray's own versions of these methods would compare or convert the Values themselves.
     names = "argmax", "argmin", "argpartition", "argsort", "dot", "nonzero", "searchsorted", "round"
-    of_arrays = {name: partialmethod(_as_function, name) for name in names}
+    of_arrays: dict[str, Any] = {name: partialmethod(_as_function, name) for name in names}
+    of_arrays |= {"sort": _sort, "partition": _partition, "astype": _astype}
+    of_arrays |= {"__array_priority__": 5000}
     # On a plain object array, np.arctan(a) calls each element's method of that name.
     starts = "arc", "log2", "log10", "deg", "rad", "sinh", "cosh", "conj", "exp2", "fabs"
     of_values = {name: partialmethod(f) for name, f in UFUNCS.items() if name.startswith(starts)}
     of_values |= {f"__{name}__": partialmethod(UFUNCS[name]) for name in ("floor", "ceil")}
-    for kind, members in [
-        (
-            Array,
-            protocols
-            | of_arrays
-            | {"__array_priority__": 5000, "sort": _sort, "partition": _partition},
-        ),
-        (Value, protocols | of_values),
-        (Mask, protocols),
-    ]:
-        for name, member in members.items():
+    of_values |= {"__round__": partialmethod(_round)}
+    for kind, members in (Array, of_arrays), (Value, of_values), (Mask, {}):
+        for name, member in (protocols | members).items():
             setattr(kind, name, member)

@@ -2,13 +2,14 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from .. import ops
-from ..reals import Floats
+from ..observer import observer
 from . import linalg
 from .array import array, pack
 from .broadcasting import along, matmul
@@ -16,8 +17,8 @@ from .reading import floats, objects, vector
 from .ufuncs import unsupported
 
 
-def refuse_nan(numbers: Floats, what: str) -> None:
-    if np.isnan(numbers).any():
+def refuse_nan(has_nan: Any, what: str) -> None:
+    if has_nan:
         raise ValueError(f"{what} of Values cannot take a NaN: drop it first, as a[~np.isnan(a)]")
 
 
@@ -28,7 +29,7 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max:
 
 def _where(test: Any, *branches: Any) -> Any:
     if not branches:
-        return floats(test, "the condition").nonzero()
+        return np.nonzero(test)
     return ops.where(*(objects(x, "the input of where") for x in (test, *branches)))
 
 
@@ -52,12 +53,11 @@ def _nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = Non
 
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     x, xp, fp = array(x), pack(vector(xp, "xp")), pack(vector(fp, "fp"))
-    knots = floats(xp, "xp")
-    if len(xp) != len(fp) or len(xp) < 2 or not (np.diff(knots) >= 0).all():
+    if len(xp) != len(fp) or len(xp) < 2 or not all(a <= b for a, b in pairwise(xp)):
         raise ValueError("np.interp of Values needs two or more xp, in order, and as many fp")
-    i = np.searchsorted(knots[1:-1], floats(x, "x"), "right")
-    share = ops.where(ops.eq(xp[i + 1], xp[i]), 1.0, ops.div(x - xp[i], xp[i + 1] - xp[i]))
-    inside = fp[i] + share * (fp[i + 1] - fp[i])
+    i = np.searchsorted(xp[1:-1], x, "right")
+    x0, x1, f0, f1 = xp[i], xp[1:][i], fp[i], fp[1:][i]
+    inside = f0 + ops.where(ops.eq(x1, x0), 1.0, ops.div(x - x0, x1 - x0)) * (f1 - f0)
     ends = [fp[0] if left is None else left, fp[-1] if right is None else right]
     return _select([x < xp[0], x > xp[-1]], ends, inside)
 
@@ -94,6 +94,14 @@ def _corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
     return covariance / np.multiply.outer(spread, spread)
 
 
+def _in_order(line: Sequence[Any]) -> list[Any]:
+    if (tracer := observer.get()) is not None:
+        return list(tracer.in_order(line))
+    numbers = floats(line, "a")
+    refuse_nan(np.isnan(numbers).any(), "a median, quantile or percentile")
+    return [line[i] for i in numbers.argsort(kind="stable")]
+
+
 def _quantile(
     a: Any, q: Any, axis: Any = None, *, method: Any = "linear", keepdims: bool = False
 ) -> Any:
@@ -101,10 +109,8 @@ def _quantile(
         return array([_quantile(a, each, axis, method=method, keepdims=keepdims) for each in q])
 
     def of(*line: Any) -> Any:
-        numbers = floats(line, "a")
-        refuse_nan(numbers, "a median, quantile or percentile")
         place, share = divmod(np.quantile(np.arange(len(line)), float(q), method=method), 1)
-        below, *above = (line[i] for i in numbers.argsort(kind="stable")[int(place) :][:2])
+        below, *above = _in_order(line)[int(place) :][:2]
         return below * (1 - share) + above[0] * share if share else +below
 
     return along(of, a, axis, keepdims)
@@ -146,7 +152,7 @@ def _round(a: Any, decimals: Any = 0) -> Any:
 
 
 def _partition(a: Any, kth: Any, axis: Any = -1) -> Any:
-    return np.take_along_axis(a, np.argpartition(floats(a, "a"), kth, axis), axis)
+    return np.take_along_axis(a, np.argpartition(a, kth, axis), axis)
 
 
 def _copyto(dst: Any, src: Any, casting: Any = None, where: Any = True) -> None:

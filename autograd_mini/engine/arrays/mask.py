@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
+from ..observer import observer
 from ..reals import Floats
 from ..slots import numbers_of
 from ..value import Value
@@ -32,8 +33,9 @@ class Mask(NDArrayOperatorsMixin):
 
     def astype(self, dtype: Any, **options: Any) -> Any:
         """As floats, these are 0/1 Values; as anything else, a plain array."""
-        is_float = np.dtype(dtype).kind in "fO"
-        return self * 1.0 if is_float else np.asarray(self).astype(dtype, **options)
+        is_traced_int = observer.get() is not None and np.dtype(dtype) == int
+        stays = np.dtype(dtype).kind in "fO" or is_traced_int
+        return self * 1.0 if stays else np.asarray(self).astype(dtype, **options)
 
     @property
     def data(self) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from ..arrays import floats, scalar
 from ..reals import Floats, Printable, show
 from ..value import Value
-from .nests import Block, Layout, flatten, rebuild
+from .nests import NUMBER, Block, Layout, arrange, builder, flatten, names, rebuild
 from .transforms import grad
 
 _EPSILON = float(np.finfo(float).eps)
@@ -72,17 +72,17 @@ class GradientCheck(Printable):
         return self.ok
 
     def _like_x(self, numbers: list[float]) -> Any:
-        return self._layout.build(lambda block, span: np.reshape(numbers[span], block.shape))
+        return builder(self._layout, lambda block, part: np.reshape(part, block.shape))(numbers)
 
     def _inputs(self, verdict: str) -> list[Any]:
         layout = self._layout
-        places = np.ndindex(layout.shape) if isinstance(layout, Block) else layout.names("")
+        places = np.ndindex(layout.shape) if isinstance(layout, Block) else names(layout)
         return [place for place, entry in zip(places, self._entries) if entry.verdict == verdict]
 
     def __repr__(self) -> str:
         outcome = "passed" if self.ok else "FAILED"
         lines = [f"gradcheck {outcome}: {len(self.errors)} of {len(self._entries)} slopes wrong"]
-        named = list(zip(self._layout.names(""), self._entries))
+        named = list(zip(names(self._layout), self._entries))
         for verdict, remark in _REMARKS.items():
             lines += [
                 f"  {name}: gradient {entry.claimed:.9g}, "
@@ -140,7 +140,7 @@ def _hint(entries: list[_Entry], check_nearby: Callable[[], list[_Entry]]) -> st
 
 def _check(f: Any, gradient: Any, layout: Layout, point: Floats) -> list[_Entry]:
     def argument(numbers: Floats) -> Any:
-        if layout == Block(()) and gradient:
+        if layout == NUMBER and gradient:
             return numbers[0]  # NumPy's float gives inf and NaN where Python's raises
         return rebuild(layout, [x if gradient else Value(x) for x in numbers.tolist()])
 
@@ -154,7 +154,7 @@ def _check(f: Any, gradient: Any, layout: Layout, point: Floats) -> list[_Entry]
         return float(floats(scalar(y, "the result of f"), "the result of f"))
 
     claims = gradient(argument(point)) if gradient else grad(f, detach=True)(argument(point))
-    claimed = floats(layout.arrange(claims, "the gradient"), "the gradient").tolist()
+    claimed = floats(arrange(layout, claims, "the gradient"), "the gradient").tolist()
     return [
         _judge(claim, _measure(partial(moving, i), float(point[i])))
         for i, claim in enumerate(claimed)

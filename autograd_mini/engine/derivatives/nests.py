@@ -1,8 +1,11 @@
-"""Nests: dicts, lists and tuples of arrays, as one flat list of numbers and back."""
+"""Nests: dicts, lists and tuples of arrays, as one flat list of numbers and back.
+
+A layout is the structure around the numbers. The compiler keeps a tape for each, so they hash.
+"""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -13,106 +16,148 @@ from ..arrays.reading import is_pandas, line_of
 from ..value import Value
 
 
+@dataclass(frozen=True)
+class Static:
+    """Something that is no number, and is passed on as it is. Its `key` tells it from others."""
+
+    key: Hashable
+    item: Any = field(compare=False)
+    size = 0
+
+    def __repr__(self) -> str:
+        return repr(self.item)
+
+
 class Block(NamedTuple):
-    """One array of a nest, or one number. `labels` are its axes, if it came from pandas."""
+    """One array of a nest, or one number."""
 
     shape: tuple[int, ...]
-    labels: Any = None
+    axes: Static | None = None  # if it came from pandas
+    type: Any = float  # of its numbers, as the compiler was given them
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def build(self, make: "Maker", start: int = 0) -> Any:
-        return make(self, slice(start, start + self.size))
+    def labelled(self, grid: Any) -> Any:
+        if self.axes is None:
+            return grid
+        from ..arrays.frames import labelled  # it imports pandas
 
-    def arrange(self, nest: Any, name: str) -> list[Any]:
-        if self.labels is not None and is_pandas(nest):
-            for axis, labels in enumerate(self.labels):
-                nest = nest if nest.axes[axis].equals(labels) else nest.reindex(labels, axis=axis)
-        grid = objects(nest, name)
-        if grid.shape != self.shape:
-            raise ValueError(f"{name} has shape {grid.shape}, but x has {self.shape} there")
-        return list(grid.flat)
+        return labelled(grid, self.axes.item)
 
-    def names(self, name: str) -> Iterator[str]:
-        return (f"{name or 'x'}{list(index) or ''}" for index in np.ndindex(self.shape))
+    def __repr__(self) -> str:
+        return repr(self.shape)
 
 
-@dataclass(frozen=True)
-class Branch:
+class Branch(NamedTuple):
     """A dict, list or tuple, with the layout of each of its parts."""
 
     kind: Any
-    keys: tuple[Any, ...]
+    keys: Sequence[Any]
     parts: tuple["Layout", ...]
-    size: int
 
-    def build(self, make: "Maker", start: int = 0) -> Any:
-        """This structure, with `make(block, span)` for each block, which lies flat at `span`."""
-        starts = accumulate((part.size for part in self.parts), initial=start)
-        items = [part.build(make, at) for part, at in zip(self.parts, starts)]
-        if issubclass(self.kind, Mapping):
+    @staticmethod
+    def of(nest: Any, layout_of: Callable[[Any, Any], "Layout"]) -> "Branch":
+        """The layout of `nest`, given `layout_of(key, part)`."""
+        if isinstance(nest, Mapping):
+            return Branch(dict, tuple(nest), tuple(map(layout_of, nest, nest.values())))
+        keys = range(len(nest))
+        return Branch(type(nest), keys, tuple(map(layout_of, keys, nest)))
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    def holding(self, items: list[Any]) -> Any:
+        if self.kind is dict:
             return dict(zip(self.keys, items))
         return getattr(self.kind, "_make", self.kind)(items)  # a namedtuple has _make
 
-    def arrange(self, nest: Any, name: str) -> list[Any]:
-        """The numbers of another `nest` with this layout, in the same order."""
-        named = _named(nest) if isinstance(nest, Mapping | list | tuple) else {}
-        if named.keys() != set(self.keys):
-            raise ValueError(f"{name} must have the same parts as x: {list(self.keys)}")
-        parts = zip(self.keys, self.parts)
-        return [x for key, part in parts for x in part.arrange(named[key], f"{name}[{key!r}]")]
-
-    def names(self, name: str) -> Iterator[str]:
-        """What to call each number, in order: `b1[1]`, `layers[0].W[2, 0]`."""
-        for key, part in zip(getattr(self.kind, "_fields", self.keys), self.parts):
-            if isinstance(key, str):
-                yield from part.names(f"{name}.{key}" if name else key)
-            else:
-                yield from part.names(f"{name or 'x'}[{key!r}]")
+    def __repr__(self) -> str:
+        return repr(self.holding(list(self.parts)))
 
 
-Layout = Block | Branch
-Maker = Callable[[Block, slice], Any]
+Layout = Block | Branch | Static
+NUMBER = Block(())
+
+
+def axes_of(item: Any) -> Static | None:
+    return Static(tuple(map(tuple, item.axes)), item.axes) if is_pandas(item) else None
+
+
+def builder(layout: Layout, make: Callable[[Block, Any], Any], start: int = 0) -> Any:
+    """A function from a flat sequence to a nest, with `make(block, its numbers)` in each block."""
+    if isinstance(layout, Block):
+        span = slice(start, start + layout.size)
+        return lambda flat: make(layout, flat[span])
+    if isinstance(layout, Static):
+        return lambda flat: layout.item
+    starts = accumulate((part.size for part in layout.parts), initial=start)
+    parts = [builder(part, make, at) for part, at in zip(layout.parts, starts)]
+    return lambda flat: layout.holding([part(flat) for part in parts])
+
+
+def rebuild(layout: Layout, items: Sequence[Any]) -> Any:
+    """The nest that `flatten` took apart, around other Values or floats."""
+    if isinstance(layout, Block):
+        return layout.labelled(result(items, layout.shape))
+    return builder(layout, rebuild)(items)
 
 
 def flatten(nest: Any, name: str) -> tuple[list[Any], Layout]:
     """The Values and floats in `nest`, and its layout. Lists that make one array count as one."""
     if type(nest) in (Value, float):
-        return [nest], Block(())
+        return [nest], NUMBER
     if (line := line_of(nest)) is not None:
         return line, Block((len(line),))
-    if isinstance(nest, Mapping):
-        return flatten_parts(nest, name)
-    if isinstance(nest, list | tuple):
+    if isinstance(nest, Mapping | list | tuple):
         items, branch = flatten_parts(nest, name)
         shapes = {part.shape if isinstance(part, Block) else None for part in branch.parts}
-        if len(shapes) == 1 and (shape := shapes.pop()) is not None:
+        if branch.kind is not dict and len(shapes) == 1 and (shape := shapes.pop()) is not None:
             return items, Block((len(nest), *shape))
         return items, branch
     grid = objects(nest, name)
-    return grid.ravel().tolist(), Block(grid.shape, nest.axes if is_pandas(nest) else None)
+    return grid.ravel().tolist(), Block(grid.shape, axes_of(nest))
 
 
 def flatten_parts(nest: Any, name: str) -> tuple[list[Any], Branch]:
     """Like `flatten`, but the dict, list or tuple `nest` stays one, whatever its parts' shapes."""
-    named = _named(nest)
-    flat = [flatten(part, f"{name}[{key!r}]") for key, part in named.items()]
-    items = [item for part, _ in flat for item in part]
-    return items, Branch(type(nest), tuple(named), tuple(part for _, part in flat), len(items))
+    items: list[Any] = []
+
+    def layout_of(key: Any, part: Any) -> Layout:
+        numbers, layout = flatten(part, f"{name}[{key!r}]")
+        items.extend(numbers)
+        return layout
+
+    return items, Branch.of(nest, layout_of)
 
 
-def _named(nest: Any) -> dict[Any, Any]:
-    return dict(nest if isinstance(nest, Mapping) else enumerate(nest))
-
-
-def rebuild(layout: Layout, items: Sequence[Any]) -> Any:
-    """The nest that `flatten` took apart, around other Values or floats."""
+def arrange(layout: Layout, nest: Any, name: str) -> list[Any]:
+    """The numbers of another `nest` with x's layout, in the same order."""
     if isinstance(layout, Branch):
-        return layout.build(lambda block, span: rebuild(block, items[span]))
-    if layout.labels is None:
-        return result(items, layout.shape)
-    from ..arrays.frames import labelled  # it imports pandas
+        is_nest = isinstance(nest, Mapping | list | tuple)
+        named = dict(nest if isinstance(nest, Mapping) else enumerate(nest)) if is_nest else {}
+        if named.keys() != set(layout.keys):
+            raise ValueError(f"{name} must have the same parts as x: {list(layout.keys)}")
+        parts = zip(layout.keys, layout.parts)
+        return [x for key, part in parts for x in arrange(part, named[key], f"{name}[{key!r}]")]
+    assert isinstance(layout, Block)
+    for axis, labels in enumerate(layout.axes.item if layout.axes and is_pandas(nest) else ()):
+        nest = nest if nest.axes[axis].equals(labels) else nest.reindex(labels, axis=axis)
+    grid = objects(nest, name)
+    if grid.shape != layout.shape:
+        raise ValueError(f"{name} has shape {grid.shape}, but x has {layout.shape} there")
+    return list(grid.flat)
 
-    return labelled(result(items, layout.shape), layout.labels)
+
+def names(layout: Layout, name: str = "") -> Iterator[str]:
+    """What to call each number, in order: `b1[1]`, `layers[0].W[2, 0]`."""
+    if isinstance(layout, Block):
+        yield from (f"{name or 'x'}{list(index) or ''}" for index in np.ndindex(layout.shape))
+    elif isinstance(layout, Branch):
+        for key, part in zip(getattr(layout.kind, "_fields", layout.keys), layout.parts):
+            if isinstance(key, str):
+                yield from names(part, f"{name}.{key}" if name else key)
+            else:
+                yield from names(part, f"{name or 'x'}[{key!r}]")

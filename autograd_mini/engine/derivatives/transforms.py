@@ -14,11 +14,10 @@ from ..value import Value, clock
 from .forward import push_forward, push_forward_as_values
 from .gradients import derivatives, jacobian_as_values
 from .jacobians import PrivateGraph, hessian_of, jacobian_of
-from .nests import Block, Layout, flatten, flatten_parts, rebuild
+from .nests import NUMBER, Block, Layout, arrange, builder, flatten, flatten_parts, rebuild
 
 Function = Callable[..., Any]
 Argnum = int | tuple[int, ...]
-_NUMBER = Block(())
 MAX_ENTRIES = 10**8  # of a Jacobian or Hessian: 800 MB
 
 
@@ -61,14 +60,12 @@ def jvp(f: Function, x: Any, v: Any, *, detach: bool = False) -> tuple[Any, Any]
     (array([9., 6.]), array([6., 2.]))
     """
     _check_function(f)
-    if detach and observer.get():
-        return _detached(jvp(f, x, v))  # type: ignore[no-any-return]
     point, layout = flatten(x, "x")
-    direction = layout.arrange(v, "v")
+    direction = arrange(layout, v, "v")
     call = _Call(f, point, layout, detach)
-    if call.as_values or (not detach and not {float}.issuperset(map(type, direction))):
+    if call.as_values or (call.keeps_graph and not {float}.issuperset(map(type, direction))):
         nodes = push_forward_as_values(call.ys, call.xs, direction)
-        return rebuild(call.outputs, call.ys), rebuild(call.outputs, nodes)
+        return rebuild(call.outputs, call.cut(call.ys)), rebuild(call.outputs, call.cut(nodes))
     change = push_forward(call.ys, call.xs, numbers_of(direction))
     return rebuild(call.outputs, numbers_of(call.ys)), rebuild(call.outputs, change)
 
@@ -93,7 +90,12 @@ class _Call:
         if {float}.issuperset(map(type, point)):
             graph = PrivateGraph([y for y in self.ys if type(y) is not float])
             self.graph = graph if min(map(birth_of, graph.leaves), default=start) >= start else None
-        self.as_values = self.graph is None and not detach
+        # While the compiler records, floats would stay as they are. So `cut` detaches instead.
+        self.detach, self.keeps_graph = detach, not detach or observer.get() is not None
+        self.as_values = self.graph is None and self.keeps_graph
+
+    def cut(self, nodes: list[Any]) -> list[Any]:
+        return list(map(ops.stop, nodes)) if self.detach else nodes
 
     def scalar(self, name: str) -> Any:
         if len(self.ys) != 1:
@@ -108,26 +110,27 @@ class _Call:
 def _grad(call: _Call) -> Any:
     y = call.scalar("grad")
     if call.as_values:
-        return _blocks(derivatives(y, call.xs, given=call.xs), _NUMBER, call.inputs)
-    return _blocks(jacobian_of([y], call.xs, call.graph), _NUMBER, call.inputs)
+        return _blocks(call.cut(derivatives(y, call.xs, given=call.xs)), NUMBER, call.inputs)
+    return _blocks(jacobian_of([y], call.xs, call.graph), NUMBER, call.inputs)
 
 
 def _value_and_grad(call: _Call) -> Any:
     y = call.scalar("value_and_grad")
-    return y if call.as_values else numbers_of([y])[0], _grad(call)
+    return (call.cut if call.as_values else numbers_of)([y])[0], _grad(call)
 
 
 def _jacobian(call: _Call) -> Any:
     _check_size(len(call.ys), len(call.xs))
     if call.as_values:
-        return _blocks(jacobian_as_values(call.ys, call.xs), call.outputs, call.inputs)
+        return _blocks(call.cut(jacobian_as_values(call.ys, call.xs)), call.outputs, call.inputs)
     return _blocks(jacobian_of(call.ys, call.xs, call.graph), call.outputs, call.inputs)
 
 
 def _hessian(call: _Call) -> Any:
     y, xs = call.scalar("hessian"), call.xs
     if call.as_values:
-        return _blocks(jacobian_as_values(derivatives(y, xs, xs), xs), call.inputs, call.inputs)
+        entries = jacobian_as_values(derivatives(y, xs, xs), xs)
+        return _blocks(call.cut(entries), call.inputs, call.inputs)
     return _blocks(hessian_of(y, xs, call.graph), call.inputs, call.inputs)
 
 
@@ -138,21 +141,11 @@ def _blocks(entries: Any, rows: Layout, columns: Layout) -> Any:
     if isinstance(rows, Block) and isinstance(columns, Block):
         matrix = entries.reshape(rows.shape + columns.shape)
         return matrix if matrix.ndim else matrix.item()
-    matrix = entries.reshape(rows.size, columns.size)
-    return rows.build(
-        lambda row, down: columns.build(
-            lambda column, across: _blocks(matrix[down, across], row, column)
-        )
-    )
 
+    def of_rows(row: Block, band: Any) -> Any:
+        return builder(columns, lambda column, part: _blocks(part.T, row, column))(band.T)
 
-def _detached(nest: Any) -> Any:
-    """What `detach=True` gives while the compiler records, since floats would stay as they are."""
-    if isinstance(nest, dict):
-        return {key: _detached(part) for key, part in nest.items()}
-    if isinstance(nest, list | tuple):
-        return getattr(nest, "_make", type(nest))(map(_detached, nest))
-    return ops.stop(nest)
+    return builder(rows, of_rows)(entries.reshape(rows.size, columns.size))
 
 
 def _check_size(rows: int, columns: int) -> None:
@@ -201,6 +194,4 @@ class _Derivative:
             point, layout = flatten(args[last], f"argument {last}")
         if self.finish is _hessian:
             _check_size(len(point), len(point))
-        if self.detach and observer.get():
-            return _detached(self.finish(_Call(f, point, layout, detach=False)))
         return self.finish(_Call(f, point, layout, self.detach))

@@ -9,9 +9,9 @@ import numpy as np
 from ...compiler.dataset import Dataset, Rows
 from ...compiler.records import EVALUATE, WINDOW
 from ...compiler.runner import Runner, lanes_for
-from ...compiler.tracing.forms import Block
 from ...compiler.tracing.trace import Function
 from ...engine.arrays import objects
+from ...engine.derivatives.nests import Block
 from ...engine.reals import Floats
 from ..data import check_one_shape
 from .pause import Pause

@@ -1,0 +1,39 @@
+"""Rounding and conversion, which eager code allows on plain numbers alone."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ....engine import ops
+from ....engine.arrays import array
+
+
+def trunc(x: Any) -> Any:
+    return ops.where(x < 0, -ops.floor(-x), ops.floor(x))
+
+
+def _rint(x: Any) -> Any:
+    """A half goes to the even side."""
+    below = ops.floor(x)
+    rest = x - below
+    return below + ops.where(ops.eq(rest, 0.5), below % 2, rest > 0.5)
+
+
+def _round(a: Any, decimals: int = 0) -> Any:
+    scale = 10.0 ** abs(decimals)
+    return _rint(a * scale) / scale if decimals >= 0 else _rint(a / scale) * scale
+
+
+def astype(x: Any, dtype: Any, **options: Any) -> Any:
+    if np.dtype(dtype) == float:
+        return +array(x)[()]
+    if np.dtype(dtype) in (np.int32, np.int64):  # narrower ones would wrap around
+        return trunc(array(x)[()])
+    raise TypeError(f"a tape computes in float64, and cannot convert to {np.dtype(dtype)}")
+
+
+FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.trunc: trunc, np.fix: trunc, np.rint: _rint, np.round: _round, np.around: _round,
+    np.astype: astype,
+}  # fmt: skip
