@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.derivatives.nests import Block, Branch, builder
+from ..engine.derivatives.nests import NUMBER, Block, Branch, builder
 from ..engine.guards import variables
 from ..engine.observer import observer
 from ..engine.reals import Floats, show
@@ -59,11 +59,12 @@ class Compiled:
     def __call__(self, *args: Any, **options: Any) -> Any:
         if observer.get() is not None or variables.get():  # inside jit or grad, which need a graph
             return self.f(*args, **options)
-        # A shortcut for the call that a sampler or a minimiser makes.
-        if len(args) == 1 and not options and type(x := args[0]) is np.ndarray:
-            call = self._calls.get((Block(x.shape, None, np.float64),))
-            if call is not None and x.dtype is _FLOAT:
-                return call(x.ravel())
+        if len(args) == 1 and not options:  # a shortcut for the call that a sampler makes
+            if type(x := args[0]) is np.ndarray and x.dtype is _FLOAT:
+                if call := self._calls.get(((x.shape, None, np.float64),)):  # equal to its Block
+                    return call.run(x.ravel())
+            elif type(x) is float and (call := self._calls.get((NUMBER,))):
+                return call.run(np.array(args))
         pieces: list[Any] = []
         forms = tuple([take_apart(x, pieces, True) for x in (*args, *options.values())])
         x = joined(pieces)
@@ -73,7 +74,7 @@ class Compiled:
             if len(self._calls) == _MOST_FORMS:
                 del self._calls[next(iter(self._calls))]
             call = self._calls[key] = _Call(self.f, forms, tuple(options), self._budget)
-        return call(x)
+        return call.run(x)
 
     def __reduce__(self) -> Any:
         return Compiled, (self.f,)  # another process traces it afresh
@@ -102,14 +103,14 @@ class _Call:
         self.width = 0
         self.lock = threading.RLock()
 
-    def __call__(self, x: Floats) -> Any:
+    def run(self, x: Floats) -> Any:
         with self.lock:  # no thread may run a machine that another is adding to
-            result = self._run(x) if self.family.refresh() else _MISSED
+            result = self._in_kernel(x) if self.family.refresh() else _MISSED
             if result is _MISSED:
                 variant = self.family.add([Example(self.form, x)], partial(self._check, x))
                 if variant is not None:
                     self._adopt(variant)
-                    result = self._run(x)
+                    result = self._in_kernel(x)
         return self._eagerly(x) if result is _MISSED or result is _NOT_FINITE else result
 
     def _adopt(self, variant: Variant) -> None:
@@ -119,7 +120,7 @@ class _Call:
         row["tape"] = variant.number
         machine.set(table=row, n_table=1, rows=_FIRST_ROW, n_rows=1, mode=EVALUATE, batch=1)
 
-    def _run(self, x: Floats) -> Any:
+    def _in_kernel(self, x: Floats) -> Any:
         machine, out = self.family.machine, np.empty(self.width)
         if machine.externals:
             machine.read_externals()

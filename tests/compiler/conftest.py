@@ -10,7 +10,7 @@ def answers(monkeypatch):
 
     Eager code steps in for the kernel, so right results alone do not show that it ran.
     """
-    found, call, eagerly = [], jit._Call.__call__, jit._Call._eagerly
+    found, call, eagerly = [], jit._Call.run, jit._Call._eagerly
 
     def counted(self, x):
         found.append(True)
@@ -20,7 +20,7 @@ def answers(monkeypatch):
         found[-1] = False
         return eagerly(self, x)
 
-    monkeypatch.setattr(jit._Call, "__call__", counted)
+    monkeypatch.setattr(jit._Call, "run", counted)
     monkeypatch.setattr(jit._Call, "_eagerly", noted)
     yield found
     assert np.any(found)

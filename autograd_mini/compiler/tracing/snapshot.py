@@ -2,14 +2,17 @@
 
 import random
 from collections.abc import Callable
-from itertools import chain
-from operator import call, is_
+from functools import cached_property
+from operator import call
 from typing import Any
 
 import numpy as np
 
 from .reach import Reach
-from .watches import Attributes, Contents, Dice, Gradients, Numbers, Slot, Watch
+from .watches import Attributes, Contents, Dice, Elements, Gradients, Numbers, Slot, Watch
+
+_MOST_WRITTEN = 300  # watches. Each takes as long to write out as a hundred calls gain.
+_FEW = 16  # items in a container
 
 
 class Snapshot:
@@ -20,7 +23,23 @@ class Snapshot:
         # A tape reads its Values' numbers afresh, and moves no generator unless it is Dropout's.
         free = (Numbers, Dice) if uses_grad else (Numbers, Dice, Gradients)
         self._built_in = [watch for watch in reach.watches if not isinstance(watch, free)]
-        self.holds = _in_bulk(self._built_in)  # whether all that a tape has built in is unchanged
+
+    @cached_property
+    def holds(self) -> Callable[[], bool]:
+        """Whether all that a tape has built in is unchanged.
+
+        Each compiled call asks. One long condition is thrice as quick as a call for each watch.
+        """
+        names: dict[str, Any] = {}
+
+        def name(item: Any) -> str:
+            names[key := f"x{len(names)}"] = item
+            return key
+
+        tests = [test for x in self._built_in[:_MOST_WRITTEN] for test in _written_out(x, name)]
+        if rest := [watch.holds for watch in self._built_in[_MOST_WRITTEN:]]:
+            tests.append(f"all(map({name(call)}, {name(rest)}))")
+        return eval(f"lambda: {' and '.join(tests) or True}", names)  # type: ignore[no-any-return]
 
     def stale(self) -> list[Watch]:
         """Why it does not hold."""
@@ -35,23 +54,22 @@ class Snapshot:
             watch.restore()
 
 
-def _in_bulk(watches: list[Watch]) -> Callable[[], bool]:
-    """A quick `all(watch.holds() for watch in watches)`, since it runs at each compiled call."""
-    slots = [w for w in watches if isinstance(w, Slot)]
-    contents = [w for w in watches if isinstance(w, Contents)]
-    others = [w.holds for w in watches if not isinstance(w, Slot | Contents)]
-    containers, lengths = [w.container for w in contents], [w.length for w in contents]
-    readers, views = [w.read for w in slots], [view for w in contents for view in w.views]
-    objects = [w.saved for w in slots] + [item for w in contents for item in w.saved]
-
-    def holds() -> bool:
-        return (
-            list(map(len, containers)) == lengths
-            and all(map(is_, chain(map(call, readers), *views), objects))
-            and all(map(call, others))
-        )
-
-    return holds
+def _written_out(watch: Watch, name: Callable[[Any], str]) -> list[str]:
+    """`watch.holds()` as Python conditions, in which `name(item)` stands for `item`."""
+    if isinstance(watch, Slot):
+        return [f"{name(watch.read)}() is {name(watch.saved)}"]
+    if isinstance(watch, Elements) and watch.memory is not None:
+        same_shape = f"{name(watch.array)}.shape == {watch.shape}"
+        return [f"{name(watch.saved)} == {name(watch.memory)}", same_shape]
+    if isinstance(watch, Contents) and watch.length <= _FEW:
+        now = name(watch.container)
+        if type(watch.container) is list or not watch.length:
+            items = (f"{now}[{i}] is {name(item)}" for i, item in enumerate(watch.saved))
+            return [f"len({now}) == {watch.length}", *items]
+        if isinstance(watch, Attributes):
+            items = (f"{now}[{name(key)}] is {name(item)}" for key, item in watch.copy.items())
+            return [f"[*{now}] == {name(list(watch.copy))}", *items]
+    return [f"{name(watch.holds)}()"]
 
 
 def paths(changes: list[Watch]) -> list[str]:

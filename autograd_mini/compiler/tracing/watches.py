@@ -138,11 +138,11 @@ class Elements:
         self.objects = plain.copy() if plain.dtype.hasobject else None
         self.saved = bytearray(plain.tobytes())
         self.memory = None  # as it is now, if that lies in one piece
-        if plain.flags.c_contiguous and not plain.dtype.hasobject:
-            self.memory = plain.reshape(-1).view(np.uint8).data
+        if plain.flags.c_contiguous:
+            self.memory = (plain if plain.dtype.hasobject else plain.ravel().view(np.uint8)).data
 
     def holds(self) -> bool:
-        now: object = self.memory or self.plain.tobytes()
+        now: object = self.plain.tobytes() if self.memory is None else self.memory
         return self.saved == now and self.array.shape == self.shape
 
     def restore(self) -> None:
