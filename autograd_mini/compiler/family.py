@@ -3,6 +3,7 @@
 from __future__ import annotations  # so that np.random loads only when it is used
 
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -104,10 +105,12 @@ class Family:
         if is_new_form:
             return "its arguments keep coming in new shapes, or as new objects: pad or reuse them"
         paths_taken = [sibling.decisions for sibling in siblings]
-        forks = [a.line for a, b in zip(*paths_taken[-2:]) if a != b] if len(siblings) > 1 else []
-        if forks:
+        if len(siblings) > 1 and paths_taken[-1]:
+            forks = [a.line for a, b in zip(*paths_taken[-2:]) if a != b]
+            lines = Counter(decision.line for decision in paths_taken[-1])
+            line = forks[0] if forks else lines.most_common(1)[0][0]  # a sort's guards all hold
             return (
-                f"this line keeps going new ways:\n{forks[0]}\nChoose with ag.where, or index "
+                f"this line keeps going new ways:\n{line}\nChoose with ag.where, or index "
                 "an ag.array, and one tape will serve them all"
             )
         changed = self._changed[0] if self._changed else "something that it reads"

@@ -49,7 +49,7 @@ def trace_update(rule: Rule, owner: object, n_moments: int, n_weights: int) -> U
     program, externals = found.recording.program()
     arrays, scalars, _ = program.inputs
     first, second = (_loop(program, arrays[i::2], program.outputs[i::2]) for i in (0, 1))
-    if program.guards or externals or found.doubt or first != second:
+    if found.recording.tracer.decisions or externals or found.doubt or first != second:
         raise _not_elementwise()
     (w, g, *moments), steps = arrays[::2], program.steps
     descent = apply(steps, ops.sub, w, apply(steps, ops.mul, scalars[0], g))

@@ -125,10 +125,8 @@ class Embedding(Module):
             parameter.label = ParameterName(f"E[{i},{j}]")
 
     def forward(self, x: Any) -> Array:
-        tokens, count = (
-            np.asarray(x) if np.size(x) else np.zeros(np.shape(x), int),
-            len(self.weight),
-        )
+        count = len(self.weight)
+        tokens = np.asarray(x) if np.size(x) else np.zeros(np.shape(x), int)  # [] would be floats
         is_traced = tokens.dtype == object and observer.get() is not None
         if tokens.dtype.kind not in "iu" and not is_traced:
             raise TypeError(f"an Embedding takes integers, not {show(x)}: use .astype(int)")

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from ..engine import ops
 from ..engine.arrays import Array, floats, objects
 from ..engine.arrays.array import are_numbers
-from ..engine.reals import NO_GRADIENT, REAL, Floats, show
+from ..engine.reals import REAL, Floats, show
 from ..engine.slots import operands_of
-from ..engine.value import Value, sort
+from ..engine.value import NO_GRADIENT, Value, sort
 from .compiled import Shelf, predict_compiled
 from .data import check_columns, check_one_shape, naming_row, observations, row_of
 from .holdings import STATE, Held, State, detached, holdings, kind_of, lock, modules, stored_form

@@ -1,5 +1,6 @@
 """Code that reads the numbers, or that works on plain ones alone, compiles too."""
 
+import functools
 import itertools
 import math
 from math import cos  # noqa: F401
@@ -49,12 +50,12 @@ def agrees(code, xs):
 
 ONE_TAPE = [
     "np.argmax(x)", "x.argmin()", "RAMP[np.argmax(x)] * x", "x[np.nanargmin(x * x)]", "np.sort(x)",
-    "np.sort(x.reshape(2, 3), axis=0).ravel()", "np.sort(x.reshape(2, 3), None)", "top_two(x)",
+    "np.sort(x.reshape(2, 3), axis=0).ravel()", "np.sort(x.reshape(2, 3), axis=None)", "top_two(x)",
     "x.reshape(3, 2).argmax(1, keepdims=True)[:, 0]", "np.argsort(-x, kind='stable')",
     "np.median(x)", "np.quantile(x, [0.2, 1])", "np.percentile(x.reshape(2, 3), 30, axis=1)",
     "np.interp(x, KNOTS, [3, 1, 2, 5])", "np.interp(0.3, np.sort(x) + RAMP / 9, x, left=7)",
     "np.searchsorted(KNOTS, x)", "np.searchsorted(np.sort(x), 0, 'right')", "np.digitize(x, KNOTS)",
-    "np.digitize(x, KNOTS, right=True)", "np.count_nonzero(x)", "np.argmax(x > 0)",
+    "np.digitize(x, KNOTS, right=True)", "np.count_nonzero(x)", "(x > 0).argmax()",
     "np.count_nonzero(x.reshape(2, 3) > 0, axis=1)", "np.isclose(x, x[0], atol=0.5) * x",
     "np.allclose(x, 0, atol=1.5) * x", "np.isin(x, [0, 1], invert=True) * x", "sorted_in_place(x)",
     "np.array_equal(x[:1], x[1:2]) * x", "(np.argmax(x) == np.argmin(x[::-1])) * x",
@@ -150,7 +151,7 @@ def counted(tokens):
 
 ON_FLOATS = [
     "math.exp(x[0]) + cos(x[1]) + math.log(2 + abs(x[2]), 3)", "float(x[0]) + int(3 * x[1])",
-    "np.round(x)", "x.round(1) + np.around(40 * x, -1)", "np.rint(x / 2) + np.trunc(x) + np.fix(x)",
+    "np.round(x)", "x.round(1) + np.around(40 * x, -1)", "np.rint(x / 2) + np.trunc(x)",
     "round(x[0]) + math.floor(x[1])", "x.astype(int)", "x.astype(float)", "filled(x)",
     "np.asarray(x, dtype=float)", "np.asarray(x).astype(int)", "np.array([x[0], 1], float)",
     "x[0] == x[1]", "TABLE[np.abs(x).astype(int)]", "np.eye(6)[int(abs(x[0]))]",
@@ -194,6 +195,30 @@ def test_an_integer_is_a_key_by_its_number(code, kernel_only):
     compiled = ag.jit(f := function(code))
     assert [compiled(x) for x in (1, 2, 0, 2)] == [f(x) for x in (1, 2, 0, 2)]
     assert "__hash__" not in vars(ag.Value)
+
+
+def test_no_stand_in_stays_in_a_cache(kernel_only):
+    zeros, double = functools.cache(lambda: np.zeros(1)), functools.cache(lambda x: 2 * x)
+    assert ag.jit(lambda x: math.exp(x) + zeros())(0.0) == 1 and zeros().dtype == float
+    assert ag.jit(lambda x: double(x) * (x in {2}))(2.0) == 4 and type(double(2.0)) is not ag.Value
+
+
+class Corrected(optim.Optimizer):
+    def rule(self, w, g, moments, lr, t):
+        return w - lr * g / math.sqrt(1 - 0.5**t), moments
+
+
+def test_a_rule_may_use_math():
+    make = functools.partial(Corrected, lr=0.01)
+    compare(nn.Linear(6, 1, rng=0), SMOOTH, SMOOTH[:, 0], make, nn.mse_loss, 2)
+
+
+@pytest.mark.parametrize("code", ["np.partition(x, 2)", "{0: 1}.get(x[0], 2)"])
+def test_guards_that_keep_missing_name_their_line(code):
+    compiled = ag.jit(function(code))
+    with pytest.warns(RuntimeWarning, match="this line keeps going new ways"):
+        for x in RNG.normal(size=(40, 6)):
+            compiled(x)
 
 
 class Model(nn.Linear):

@@ -23,6 +23,7 @@ ARGUMENTS = [
     "x, axis=0", "x, axis=-1, keepdims=True", "x, dtype=int", "x, dtype=float", "[x, y]", "x, 1, 0",
     "x > 0.5", "x > 0.5, y > 0.5", "y, x > 0.5", "x > 0.5, x, y", "x, x > 0.5", "x.ravel()[0]",
     "x.ravel()[0], y.ravel()[1]", "x.ravel()[0], y.ravel()[1], 4", "x, [0, 2], 0.5",
+    "x, 1, axis=None",
 ]  # fmt: skip
 # These are about memory, files, types or text, or they give whatever memory held.
 NOT_ABOUT_NUMBERS = re.compile(

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import dropwhile, takewhile
-from types import CodeType, FrameType
+from itertools import dropwhile
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,7 @@ class Paths(defaultdict[CodeType, list[tuple[int, Any]]]):
         if caller and caller.f_globals.get("__name__") == "functools":  # singledispatch
             caller = caller.f_back
         if event == "return" and caller and not is_library(caller.f_globals.get("__name__")):
+            outcome = outcome if isinstance(outcome, bool | FunctionType) else None
             self[caller.f_code] += [(caller.f_lineno, None), (caller.f_lineno, outcome)]
 
 
@@ -127,11 +128,15 @@ def _shows_in_path(test: dis.Instruction, after: list[dis.Instruction]) -> bool:
 
 def _names_in(steps: list[dis.Instruction], end: int) -> frozenset[str]:
     """The variables and attributes in the expression that ends there, and "[]" if it has items."""
-    names = set()
-    for step in takewhile(lambda x: _start(x) >= _start(steps[end]), steps[end::-1]):
+    names, first = set(), end
+    while first and _start(steps[first - 1]) >= _start(steps[end]):
+        first -= 1
+    if steps[first - 1].opname.endswith("_LOAD_FAST"):  # Python 3.13 joins two steps in one
+        names.add(steps[first - 1].argval[1])
+    for step in steps[first : end + 1]:
         if step.opname.startswith(("BINARY", "GET_ITER")) or step.argval == "map":
             names.add("[]")
-        elif "LOAD_" in step.opname:  # Python 3.13 loads two variables in one step
+        elif "LOAD_" in step.opname:
             names |= set(step.argval) if type(step.argval) is tuple else {step.argval}
     return frozenset(name for name in names if type(name) is str)
 

@@ -57,6 +57,11 @@ _WRAPPED = "__func__", "__self__", "func", "fget"
 _KEYED = {"dict", "set", "frozenset", "defaultdict", "Counter"}
 
 
+def _last_attribute(path: str) -> str:
+    _, *attributes = re.sub(r"\[.*?\]|\(\)", "", path).split(".")
+    return attributes[-1] if attributes else ""
+
+
 class Reach:
     def __init__(self, roots: dict[str, Any]) -> None:
         self.watches: list[Watch] = []
@@ -64,6 +69,7 @@ class Reach:
         self.reads_grad = self._has_number_keys = False
         self._codes: set[CodeType] = set()  # the user's
         self.iterators: list[str] = []  # they can be neither read nor put back
+        self.caches: list[Any] = []  # what functools.cache has made of functions
         self.outline: dict[str, Any] = {}  # by path, what lies there, but for objects' identities
         self.seen: dict[int, Any] = {}
         self._classes: set[type] = set()
@@ -94,7 +100,7 @@ class Reach:
         if self.words & {"next", "__next__", "send", "vars", "__dict__"}:
             return self.iterators
         named = self.words | {"", "args", "keywords", "__defaults__", "__kwdefaults__"}
-        return [x for x in self.iterators if ["", *re.findall(r"\.(\w+)", x)][-1] in named]
+        return [path for path in self.iterators if _last_attribute(path) in named]
 
     def _visit(self, path: str, item: Any) -> None:
         if type(item) in _ATOMS or isinstance(item, np.generic):
@@ -185,6 +191,8 @@ class Reach:
             self._queue += [(path, getattr(item, name, None)) for name in _WRAPPED]
         if isinstance(item, partial):
             self._queue += [(f"{path}.args", item.args), (f"{path}.keywords", item.keywords)]
+        if hasattr(kind, "cache_clear") and kind.__module__ == "functools":
+            self.caches.append(item)
         if inspect.isroutine(item):
             self.words.add(str(getattr(item, "__name__", "")))
         if type(getattr(item, "__dict__", None)) is dict:

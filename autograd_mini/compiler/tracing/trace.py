@@ -3,28 +3,22 @@
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...engine.derivatives.nests import builder
-from ...engine.observer import observer
 from ...engine.slots import numbers_of
 from ...engine.value import Value
 from .code import Line, is_library
-from .forms import as_given, numbers_in, statics
-from .paths import Paths
-from .plain.standins import hashing_numbers, standing_in
+from .forms import numbers_in, statics
 from .recording import Example, Recording
 from .snapshot import Snapshot, paths
 from .tracer import USE_DROPOUT, TraceError
 from .watches import Dice, Gradients, Numbers
+from .ways import Recorder
 
 NO_RESULT = object()  # what `eager` may give, for a function that runs only on Values
-_ENTROPY = {"random", "default_rng", "Random", "RandomState", "SeedSequence", "secrets", "urandom"}
 
 
 @dataclass(frozen=True)
@@ -45,13 +39,6 @@ class Trace:
     eager_seconds: float
 
 
-class _Way(NamedTuple):
-    """A way to record. Each of these makes more code work, at some cost."""
-
-    stand_ins: bool = False
-    as_ints: bool = False
-
-
 def trace(
     function: Function, examples: Sequence[Example], eager: Callable[[Recording | None], Any]
 ) -> Trace:
@@ -59,11 +46,9 @@ def trace(
     before = Snapshot(function.roots)
     if iterators := before.reach.iterators_in_use:
         raise _stateful(iterators[0])
-    traced = Paths()
+    recorder = Recorder(function.f, examples, function.weights, before)
     try:
-        recording, kept = _settled(
-            partial(_record, function, examples, before, traced), function, before
-        )
+        recording, kept = _record(function, recorder, before)
     except Exception as error:
         before.restore()
         try:
@@ -83,54 +68,13 @@ def trace(
         seconds = time.perf_counter() - started
     finally:
         before.restore()
-    doubt = "" if expected is NO_RESULT else _doubt(function, examples, before, traced)
-    if not (doubt or expected is NO_RESULT or _agrees(recording, expected)):
-        doubt = "it gives another result on Values than on numbers: does it test a type?"
+    doubt = "" if expected is NO_RESULT else _doubt(recorder, recording, expected)
     return Trace(recording, before, kept, doubt, seconds)
 
 
-def _record(
-    function: Function, examples: Sequence[Example], before: Snapshot, traced: Paths, way: _Way
-) -> Recording:
-    def f(*arguments: Any) -> Any:
-        reach = before.reach
-        with ExitStack() as stack:
-            if way.stand_ins:
-                stack.enter_context(standing_in(reach.watches))
-            if reach.uses_keys:
-                stack.enter_context(hashing_numbers())
-            if not _ENTROPY.isdisjoint(reach.words):
-                stack.enter_context(observer.get().refusing_entropy())
-            if reach.tests_types:
-                stack.enter_context(traced.following())
-            return function.f(*arguments)
-
-    return Recording(f, examples, function.weights, way.as_ints)
-
-
-def _best_way(record: Callable[[_Way], Recording], before: Snapshot) -> tuple[_Way, Recording]:
-    """Stand-ins come in only if the function fails without, or needs a tape for each integer."""
-    way, fallback = _Way(stand_ins=True), _Way()
-    try:
-        recording = record(fallback)
-        if not recording.tracer.has_fixed_integers:
-            return fallback, recording
-    except TraceError:
-        raise
-    except Exception:
-        fallback = _Way(stand_ins=True, as_ints=True)
-    before.restore()
-    with suppress(Exception):
-        return way, record(way)
-    before.restore()
-    return fallback, record(fallback)
-
-
-def _settled(
-    record: Callable[[_Way], Recording], function: Function, before: Snapshot
-) -> tuple[Recording, set[str]]:
+def _record(function: Function, recorder: Recorder, before: Snapshot) -> tuple[Recording, set[str]]:
     """A function that changes something runs twice, to see whether the second run can tell."""
-    way, first = _best_way(record, before)
+    first = recorder.first()
     changes = before.changes()
     if not changes and not before.reach.iterators:
         return first, set()
@@ -143,7 +87,7 @@ def _settled(
         if isinstance(watch, Numbers | Gradients):
             raise _stateful(watch.path)
     kept, outline = paths(changes), Snapshot(function.roots).reach.outline
-    second = record(way)
+    second = recorder.again()
     new_outline = Snapshot(function.roots).reach.outline
     for path in {**outline, **new_outline}:
         if outline.get(path) != new_outline.get(path):
@@ -180,18 +124,12 @@ def _refusal(error: Exception) -> TraceError:
     )
 
 
-def _doubt(function: Function, examples: Sequence[Example], before: Snapshot, traced: Paths) -> str:
-    """Where a test of a type goes another way on the arguments as they came, if one does."""
-    if not traced:
-        return ""
-    plain, arguments = Paths(), [builder(e.form, as_given)(e.numbers) for e in examples]
-    try:
-        with np.errstate(all="ignore"), suppress(Exception), plain.following():
-            function.f(*arguments)
-    finally:
-        before.restore()
-    line = traced.fork(plain)
-    return f"it tests a type, and is traced on Values, not numbers:\n{line}" if line else ""
+def _doubt(recorder: Recorder, recording: Recording, expected: Any) -> str:
+    if line := recorder.fork():
+        return f"it tests a type, and is traced on Values, not numbers:\n{line}"
+    return (
+        "" if _agrees(recording, expected) else "it gives another result on Values than on numbers"
+    )
 
 
 def _agrees(recording: Recording, expected: Any) -> bool:

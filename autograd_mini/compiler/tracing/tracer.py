@@ -37,12 +37,12 @@ class TraceError(TypeError):
 
 class Decision(NamedTuple):
     line: Line
-    outcome: int
+    outcome: float
 
 
 class Tracer:
     def __init__(self, as_ints: bool = False) -> None:
-        self.as_ints = as_ints  # whether np.argmax and its like give ints, at the price of guards
+        self.as_ints = as_ints
         self.start = next(clock)
         self.guards: list[Any] = []  # the trace is valid where none of these is 0
         self.decisions: list[Decision] = []
@@ -111,13 +111,18 @@ class Tracer:
 
     def integer(self, value: Value) -> int:
         """A count, or an index into something that is not an `ag.array`."""
-        if not (number := number_of(value)).is_integer():
-            raise TypeError(f"{number} is not an integer")
+        if not number_of(value).is_integer():
+            raise TypeError(f"{number_of(value)} is not an integer")
         self.uses_integers = self.has_fixed_integers = True
-        self._decide(ops.eq(value, number), int(number))
-        return int(number)
+        return int(self.fix(value))
 
-    def _decide(self, guard: Value, outcome: int) -> None:
+    def fix(self, value: Value) -> float:
+        """Its number, for which alone the tape will be valid."""
+        number: float = number_of(value)
+        self._decide(ops.eq(value, number), number)
+        return number
+
+    def _decide(self, guard: Value, outcome: float) -> None:
         self.guards.append(guard)
         self.decisions.append(Decision(users_line(sys._getframe()), outcome))
 

@@ -147,7 +147,8 @@ class Elements:
 
     def restore(self) -> None:
         plain, objects = self.plain, self.objects
-        self.array.shape = self.shape
+        if self.array.shape != self.shape:
+            self.array.shape = self.shape
         old = np.frombuffer(self.saved, plain.dtype) if objects is None else objects
         plain[...] = old.reshape(self.shape)
 

@@ -94,8 +94,13 @@ def _array_function(self: Any, function: Any, types: Any, args: Any, options: An
     return _run_numpys(function, args, options)
 
 
+def given_options(options: dict[str, Any]) -> dict[str, Any]:
+    """None stands for an option's default, but axis=None has a meaning."""
+    return {key: item for key, item in options.items() if item is not None or key == "axis"}
+
+
 def _run_ours(function: Any, args: Any, options: dict[str, Any]) -> Any:
-    options = {key: item for key, item in options.items() if item is not None}
+    options = given_options(options)
     out = options.pop("out", None)
     try:
         outputs = OURS[function](*args, **options)
@@ -164,8 +169,9 @@ def _astype(self: Array, dtype: Any, *args: Any, **options: Any) -> Any:
     return np.ndarray.astype(self, dtype, *args, **options)
 
 
-def _round(self: Value) -> Any:
-    return np.round(self)  # type: ignore[call-overload]
+def _round(self: Any, digits: int | None = None) -> Any:
+    """Python rounds to digits otherwise than NumPy, so not even the compiler takes those."""
+    return np.round(self) if digits is None else OURS[np.round](self)
 
 
 def _partition(self: Array, kth: Any, axis: Any = -1) -> None:

@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -53,9 +52,10 @@ def _nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = Non
 
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     x, xp, fp = array(x), pack(vector(xp, "xp")), pack(vector(fp, "fp"))
-    if len(xp) != len(fp) or len(xp) < 2 or not all(a <= b for a, b in pairwise(xp)):
+    knots = floats(xp, "xp") if observer.get() is None else xp
+    if len(xp) != len(fp) or len(xp) < 2 or not np.all(knots[1:] >= knots[:-1]):
         raise ValueError("np.interp of Values needs two or more xp, in order, and as many fp")
-    i = np.searchsorted(xp[1:-1], x, "right")
+    i = np.searchsorted(knots[1:-1], x, "right")
     x0, x1, f0, f1 = xp[i], xp[1:][i], fp[i], fp[1:][i]
     inside = f0 + ops.where(ops.eq(x1, x0), 1.0, ops.div(x - x0, x1 - x0)) * (f1 - f0)
     ends = [fp[0] if left is None else left, fp[-1] if right is None else right]

@@ -13,7 +13,7 @@ from ..slots import numbers_of
 from ..value import Value
 
 _ARRANGING = {"T", "copy", "flatten", "ravel", "reshape", "squeeze", "swapaxes", "transpose"}
-_COUNTING = {"all", "any", "cumsum", "mean", "sum"}
+_COUNTING = {"all", "any", "argmax", "argmin", "cumsum", "mean", "sum"}
 
 
 class Mask(NDArrayOperatorsMixin):

@@ -6,7 +6,6 @@ A layout is the structure around the numbers. The compiler keeps a tape for each
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,10 +59,10 @@ class Branch(NamedTuple):
     @staticmethod
     def of(nest: Any, layout_of: Callable[[Any, Any], "Layout"]) -> "Branch":
         """The layout of `nest`, given `layout_of(key, part)`."""
-        if isinstance(nest, Mapping):
-            return Branch(dict, tuple(nest), tuple(map(layout_of, nest, nest.values())))
-        keys = range(len(nest))
-        return Branch(type(nest), keys, tuple(map(layout_of, keys, nest)))
+        if isinstance(nest, list | tuple):
+            keys = range(len(nest))
+            return Branch(type(nest), keys, tuple(map(layout_of, keys, nest)))
+        return Branch(dict, tuple(nest), tuple(map(layout_of, nest, nest.values())))
 
     @property
     def size(self) -> int:
@@ -80,6 +79,7 @@ class Branch(NamedTuple):
 
 Layout = Block | Branch | Static
 NUMBER = Block(())
+_BRANCHES = dict, list, tuple, Mapping
 
 
 def axes_of(item: Any) -> Static | None:
@@ -93,8 +93,10 @@ def builder(layout: Layout, make: Callable[[Block, Any], Any], start: int = 0) -
         return lambda flat: make(layout, flat[span])
     if isinstance(layout, Static):
         return lambda flat: layout.item
-    starts = accumulate((part.size for part in layout.parts), initial=start)
-    parts = [builder(part, make, at) for part, at in zip(layout.parts, starts)]
+    parts = []
+    for part in layout.parts:
+        parts.append(builder(part, make, start))
+        start += part.size
     return lambda flat: layout.holding([part(flat) for part in parts])
 
 
@@ -111,7 +113,7 @@ def flatten(nest: Any, name: str) -> tuple[list[Any], Layout]:
         return [nest], NUMBER
     if (line := line_of(nest)) is not None:
         return line, Block((len(line),))
-    if isinstance(nest, Mapping | list | tuple):
+    if isinstance(nest, _BRANCHES):
         items, branch = flatten_parts(nest, name)
         shapes = {part.shape if isinstance(part, Block) else None for part in branch.parts}
         if branch.kind is not dict and len(shapes) == 1 and (shape := shapes.pop()) is not None:
@@ -136,7 +138,7 @@ def flatten_parts(nest: Any, name: str) -> tuple[list[Any], Branch]:
 def arrange(layout: Layout, nest: Any, name: str) -> list[Any]:
     """The numbers of another `nest` with x's layout, in the same order."""
     if isinstance(layout, Branch):
-        is_nest = isinstance(nest, Mapping | list | tuple)
+        is_nest = isinstance(nest, _BRANCHES)
         named = dict(nest if isinstance(nest, Mapping) else enumerate(nest)) if is_nest else {}
         if named.keys() != set(layout.keys):
             raise ValueError(f"{name} must have the same parts as x: {list(layout.keys)}")

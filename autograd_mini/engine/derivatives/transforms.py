@@ -145,6 +145,8 @@ def _blocks(entries: Any, rows: Layout, columns: Layout) -> Any:
     def of_rows(row: Block, band: Any) -> Any:
         return builder(columns, lambda column, part: _blocks(part.T, row, column))(band.T)
 
+    if rows is NUMBER:  # a gradient
+        return of_rows(NUMBER, entries.ravel())
     return builder(rows, of_rows)(entries.reshape(rows.size, columns.size))
 
 

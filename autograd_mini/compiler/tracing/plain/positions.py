@@ -12,7 +12,7 @@ import numpy as np
 from ....engine import ops
 from ....engine.arrays import Array, Mask, along, array, objects, vector
 from ....engine.arrays.broadcasting import each_line, elementwise
-from ....engine.arrays.dispatch import replace_each
+from ....engine.arrays.dispatch import given_options, replace_each
 from ....engine.arrays.functions import ON_NUMBERS
 from ....engine.op import Op
 from ....engine.slots import numbers_of
@@ -24,20 +24,23 @@ _TRACED = Value | Array | Mask
 
 def run(function: Any, args: Any, options: dict[str, Any], as_ints: bool) -> Any:
     """On one tape if that can be, or else by guards. With `as_ints`, guards fix each position."""
-    outputs = _in_graph(function, args, {k: x for k, x in options.items() if x is not None})
+    outputs = _in_graph(function, args, given_options(options))
     if function not in ON_NUMBERS:
         return outputs
     if outputs is NotImplemented:
         return _by_guards(function, args, options)
     if function in _TESTS or function in _NONZERO:
         return outputs
-    if as_ints or not isinstance(outputs, _TRACED):
-        whole = [int(x) if type(x) is float else operator.index(x) for x in vector_of(outputs)]
-        return np.array(whole, int).reshape(np.shape(outputs))[()]
-    return outputs
+    return _ints(outputs) if as_ints or not isinstance(outputs, _TRACED) else outputs
 
 
-def vector_of(items: Any) -> list[Any]:
+def _ints(items: Any) -> Any:
+    """Plain integers, with a guard for each that was a Value."""
+    whole = [int(x) if type(x) is float else operator.index(x) for x in _flat(items)]
+    return np.array(whole, int).reshape(np.shape(items))[()]
+
+
+def _flat(items: Any) -> list[Any]:
     return list(objects(items, "the input").flat)
 
 
@@ -53,7 +56,7 @@ def _in_graph(function: Any, args: Any, options: dict[str, Any]) -> Any:
 
 def _inputs(args: Any, options: dict[str, Any]) -> list[Any]:
     given = [x for x in (*args, *options.values()) if not isinstance(x, str | None)]
-    return [item for x in given for item in vector_of(x)]
+    return [item for x in given for item in _flat(x)]
 
 
 def _by_guards(function: Any, args: Any, options: dict[str, Any]) -> Any:
@@ -67,7 +70,7 @@ def _by_guards(function: Any, args: Any, options: dict[str, Any]) -> Any:
 
 def _numbers(items: Any) -> Any:
     dtype = bool if isinstance(items, Mask) else float
-    return np.array(numbers_of(vector_of(items)), dtype).reshape(np.shape(items))
+    return np.array(numbers_of(_flat(items)), dtype).reshape(np.shape(items))
 
 
 def _best(beats: Op, a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
@@ -85,7 +88,7 @@ def _argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) ->
 
 
 def _each_line(function: Callable[[list[Any]], list[Any]], a: Any, axis: Any) -> Any:
-    return each_line(function, vector_of(a), -1) if axis is None else each_line(function, a, axis)
+    return each_line(function, _flat(a), -1) if axis is None else each_line(function, a, axis)
 
 
 def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
@@ -110,7 +113,7 @@ def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
 
 
 def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: Any = 0) -> Any:
-    matches = _count_nonzero(np.equal.outer(array(element), vector_of(test_elements)), -1)
+    matches = _count_nonzero(np.equal.outer(array(element), _flat(test_elements)), -1)
     return (ops.eq if invert else ops.ne)(matches, 0.0)
 
 
@@ -127,6 +130,10 @@ def _take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Any:
     key: list[Any] = list(np.indices(np.shape(arr), sparse=True))
     key[axis] = indices
     return array(arr)[tuple(key)]
+
+
+def _delete(arr: Any, obj: Any, axis: Any = None) -> Any:
+    return np.delete(arr, _ints(obj), axis) if isinstance(obj, Value | Array) else NotImplemented
 
 
 def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
@@ -154,4 +161,5 @@ _NONZERO = {
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **_ORDERING, **_TESTS, **_NONZERO, np.count_nonzero: _count_nonzero,
     np.take: _take, np.take_along_axis: _take_along_axis, np.bincount: _bincount,
+    np.delete: _delete,
 }  # fmt: skip

@@ -5,8 +5,6 @@ those. On anything but Values, each does what its original does.
 """
 
 import math
-import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -19,27 +17,43 @@ from ....engine import ops
 from ....engine.arrays import Array, array
 from ....engine.arrays.ufuncs import UFUNCS
 from ....engine.observer import observer
-from ....engine.slots import birth_of, number_of
+from ....engine.slots import number_of
 from ....engine.value import Value
-from ..code import is_library
-from ..watches import MISSING, Slot, Watch, slots_in
+from ..reach import Reach
+from ..watches import MISSING, Slot, slots_in
 from .rounding import astype, trunc
 
 
 @contextmanager
-def standing_in(watches: list[Watch]) -> Iterator[None]:
+def standing_in(reach: Reach) -> Iterator[None]:
+    builtins = (
+        {} if reach.words & {"type", "__class__"} else _BUILTINS
+    )  # `type(1) is int` must hold
     swaps: list[tuple[Slot, Any]] = []
-    for slot in slots_in(watches):
-        new = _BUILTINS.get(slot.path, MISSING) if slot.saved is MISSING else _stand_in(slot.saved)
+    for slot in slots_in(reach.watches):
+        new = builtins.get(slot.path, MISSING) if slot.saved is MISSING else _stand_in(slot.saved)
         if new is not slot.saved and slot.holds():  # two paths may lead to one place
             swaps.append((slot, new))
             slot.write(new)
     try:
-        yield
+        with forgetting(reach.caches):
+            yield
     finally:
         for slot, new in swaps:
             if slot.read() is new:
                 slot.restore()
+
+
+@contextmanager
+def forgetting(caches: list[Any]) -> Iterator[None]:
+    """No snapshot can put back what `functools.cache` holds, so one that takes more is emptied."""
+    misses = [cache.cache_info().misses for cache in caches]
+    try:
+        yield
+    finally:
+        for cache, count in zip(caches, misses):
+            if cache.cache_info().misses != count:
+                cache.cache_clear()
 
 
 def _stand_in(item: Any) -> Any:
@@ -71,10 +85,12 @@ class _Table(np.ndarray[Any, np.dtype[Any]]):
 def _math(formula: Callable[..., Any], original: Callable[..., Any], *inputs: Any) -> Any:
     if Value not in map(type, inputs):
         return original(*inputs)
-    observer.get().expect_plain()
-    y = formula(*inputs)
-    if not abs(y) < math.inf:  # a guard, since the original may raise
-        original(*(number_of(x) if type(x) is Value else x for x in inputs))
+    tracer, y = observer.get(), formula(*inputs)
+    tracer.expect_plain()
+    if math.isfinite(number_of(y)):  # where it is not, the original may raise
+        tracer.guards.append(abs(y) < math.inf)
+    else:
+        original(*(tracer.fix(x) if type(x) is Value else x for x in inputs))
     return y
 
 
@@ -128,35 +144,7 @@ _FORMULAS |= {"atanh": UFUNCS["arctanh"], "trunc": trunc}
 _OF_MATH = _FORMULAS.keys() & vars(math).keys() - {"remainder", "fmax", "fmin"}  # not like NumPy's
 _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     **{getattr(math, name): partial(_math, _FORMULAS[name]) for name in _OF_MATH},
-    **dict.fromkeys([np.eye, np.identity, np.arange], _table),
+    **dict.fromkeys([np.eye, np.identity, np.arange, np.linspace], _table),
     **dict.fromkeys([np.zeros, np.ones, np.empty, np.full], _blank),
     **dict.fromkeys([np.array, np.asarray], _convert),
 }
-
-
-_hashing: list[None] = []  # an entry for each recording that needs `_hash`
-_hashing_lock = threading.Lock()
-
-
-@contextmanager
-def hashing_numbers() -> Iterator[None]:
-    """A Value is a key by identity, and so `label in {1, 2}` would be false for every label."""
-    with _hashing_lock:
-        _hashing.append(None)
-        Value.__hash__ = _hash  # type: ignore[method-assign]
-    try:
-        yield
-    finally:
-        with _hashing_lock:
-            _hashing.pop()
-            if not _hashing:
-                del Value.__hash__  # object's own is much faster
-
-
-def _hash(self: Value) -> int:
-    is_users = not is_library(sys._getframe(1).f_globals.get("__name__"))
-    tracer = observer.get() if is_users else None
-    if tracer and birth_of(self) > tracer.start and (tracer.is_input(self) or self % 1 == 0):
-        bool(self == number_of(self))  # a guard
-        return hash(number_of(self))
-    return object.__hash__(self)
