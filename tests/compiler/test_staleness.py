@@ -10,6 +10,7 @@ import pytest
 import autograd_mini as ag
 from autograd_mini import nn, optim
 from autograd_mini.compiler import family
+from autograd_mini.compiler.tracing.code import is_library
 
 PRELUDE = """
 import array, collections, contextvars, dataclasses, functools, types, weakref
@@ -98,6 +99,14 @@ def test_a_change_between_calls(setup, result, change, monkeypatch, kernel_only)
     assert before == pytest.approx(eager()) and compiled(1.5) == before
     exec(change, names)
     assert before != compiled(1.5) == pytest.approx(eager())
+
+
+def test_a_script_that_an_installed_tool_runs(monkeypatch, kernel_only):
+    monkeypatch.setitem(sys.modules, "__main__", tool := ModuleType("__main__"))
+    tool.__file__, names = "site-packages/tool/__main__.py", {"__name__": "__main__", "k": 2}
+    is_library.cache_clear()
+    f = ag.jit(eval("lambda x: k * x", names))
+    assert f(1) == 2 and not names.update(k=3) and f(1) == 3
 
 
 def test_an_argument_that_is_an_object_is_watched(kernel_only):

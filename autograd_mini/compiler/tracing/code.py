@@ -24,6 +24,8 @@ def is_library(module_name: str | None) -> bool:
     """Whether this module's code is not the user's: it is installed, and uses nothing of ours."""
     if is_trusted(module_name):
         return True
+    if module_name == "__main__":  # a script's name too, while `python -m some_tool` runs it
+        return False
     names = getattr(sys.modules.get(module_name or ""), "__dict__", {})
     if {"site-packages", "dist-packages"}.isdisjoint(Path(names.get("__file__") or "").parts):
         return False
