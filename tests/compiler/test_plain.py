@@ -3,6 +3,8 @@
 import functools
 import itertools
 import math
+import time
+from concurrent.futures import ThreadPoolExecutor
 from math import cos  # noqa: F401
 from types import SimpleNamespace
 
@@ -70,6 +72,7 @@ BY_GUARDS = [
     "np.digitize(x, KNOTS[::-1])", "np.searchsorted(x, 0.1)", "np.roll(x, np.argmax(x))",
     "np.searchsorted(x, 0.1, sorter=np.argsort(x))", "np.delete(x, np.argsort(x)[:2])",
     "np.unravel_index(np.argmax(x), (2, 3))[1]", "x[: np.count_nonzero(x > 0)]", "np.nanmedian(x)",
+    "x[np.sort(x > 0)]", "np.argsort(np.tile(x, 9) > 0)",
 ]  # fmt: skip
 SMOOTH, TIED = RNG.normal(size=(8, 6)), RNG.integers(-1, 3, (8, 6)).astype(float)
 
@@ -89,6 +92,7 @@ def test_a_tie_costs_a_tape_only_where_it_is_looked_at(kernel_only):
     assert agrees("x[np.argsort(x)]", SMOOTH) == 1
     xs = [RNG.permutation([0, 0, 0, 1.0, 2, 3]) for _ in range(12)]
     assert agrees("RAMP[np.argsort(x)[-3:]] * x[0]", xs) == 1
+    agrees("np.argsort(x)", [RNG.permutation([0, 0, 0, 1.0, 1, 1]) for _ in range(8)])
 
 
 @pytest.mark.parametrize("first", [0, 1])
@@ -158,7 +162,8 @@ ON_FLOATS = [
 ]  # fmt: skip
 ON_TOKENS = [
     "TABLE[x]", "CFG.table[x[0], 1:]", "np.eye(6)[x]", "(2 * TABLE)[x] / TABLE.sum()", "counted(x)",
-    "np.array([3.0, 1, 4, 1, 5, 9])[x[0]]", "np.bincount(x, minlength=6)",
+    "TABLE[x] * (type(RAMP.size) is int)", "np.array([3.0, 1, 4, 1, 5, 9])[x[0]]",
+    "np.bincount(x, minlength=6)",
 ]  # fmt: skip
 
 
@@ -201,6 +206,16 @@ def test_no_stand_in_stays_in_a_cache(kernel_only):
     zeros, double = functools.cache(lambda: np.zeros(1)), functools.cache(lambda x: 2 * x)
     assert ag.jit(lambda x: math.exp(x) + zeros())(0.0) == 1 and zeros().dtype == float
     assert ag.jit(lambda x: double(x) * (x in {2}))(2.0) == 4 and type(double(2.0)) is not ag.Value
+
+
+def test_threads_leave_no_stand_in_behind(kernel_only):
+    def job(n):
+        time.sleep(0.05 * n)
+        return ag.jit(lambda x: math.exp(x) + (time.sleep(0.1) or 0))(0.0)
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(job, range(2))) == [1, 1]
+    assert type(math) is type(time)
 
 
 class Corrected(optim.Optimizer):

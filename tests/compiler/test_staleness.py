@@ -66,6 +66,7 @@ CHANGES = [
     ("a = types.SimpleNamespace(k=2)", "a.k * x", "a.k = 3"),
     ("a = dataclasses.make_dataclass('A', ['k'], slots=True)(2)", "a.k * x", "a.k = 3"),
     ("a = Box()", "a.times(x)", "a.k = 3"),
+    ("a = Box(); a.j = 1", "a.times(x)", "a.k = 3"),
     ("k = 2\nclass A:\n def __getattr__(self, name): return k\na = A()", "a.j * x", "k = 3"),
     ("a = Box()", "a.double * x", "Box.k = 3"),
     ("a = Box()", "a.times(x)", "Box.times = lambda self, x: x"),

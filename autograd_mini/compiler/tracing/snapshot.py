@@ -1,6 +1,7 @@
 """`Snapshot`: everything that a function can reach, as it was. A tape is valid while that holds."""
 
 import random
+import threading
 from collections.abc import Callable
 from functools import cached_property
 from operator import call
@@ -13,11 +14,13 @@ from .watches import Attributes, Contents, Dice, Elements, Gradients, Numbers, S
 
 _MOST_WRITTEN = 300  # watches. Each takes as long to write out as a hundred calls gain.
 _FEW = 16  # items in a container
+swapping = threading.RLock()  # no snapshot may take another thread's stand-ins for the real thing
 
 
 class Snapshot:
     def __init__(self, roots: dict[str, Any]) -> None:
-        self.reach = reach = Reach(roots)
+        with swapping:
+            self.reach = reach = Reach(roots)
         self._watches = [*reach.watches, Dice("np.random", np.random), Dice("random", random)]
         uses_grad = reach.reads_grad or "zero_grad" in reach.words
         # A tape reads its Values' numbers afresh, and moves no generator unless it is Dropout's.
@@ -47,7 +50,8 @@ class Snapshot:
 
     def changes(self) -> list[Watch]:
         """The watches that no longer hold, those on numbers and generators included."""
-        return [watch for watch in self._watches if not watch.holds()]
+        with swapping:
+            return [watch for watch in self._watches if not watch.holds()]
 
     def restore(self) -> None:
         for watch in self.changes():

@@ -15,7 +15,7 @@ from .paths import Paths
 from .plain.keys import hashing_numbers
 from .plain.standins import standing_in
 from .recording import Example, Recording
-from .snapshot import Snapshot
+from .snapshot import Snapshot, swapping
 from .tracer import TraceError
 
 _ENTROPY = {"random", "default_rng", "Random", "RandomState", "SeedSequence", "secrets", "urandom"}
@@ -64,6 +64,7 @@ class Recorder:
         reach = self.before.reach
         with ExitStack() as stack:
             if self._way.stand_ins:
+                stack.enter_context(swapping)
                 stack.enter_context(standing_in(reach))
             if reach.uses_keys:
                 stack.enter_context(hashing_numbers(reach))

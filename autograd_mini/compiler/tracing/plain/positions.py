@@ -20,6 +20,7 @@ from ....engine.value import Value
 from .ordering import first_best, has_nan, numpys_argsort, pin_order, stable_sort
 
 _TRACED = Value | Array | Mask
+_ARRANGING = {np.sort, np.argsort, np.take, np.take_along_axis}
 
 
 def run(function: Any, args: Any, options: dict[str, Any], as_ints: bool) -> Any:
@@ -49,9 +50,15 @@ def _in_graph(function: Any, args: Any, options: dict[str, Any]) -> Any:
         signature(FUNCTIONS[function]).bind(*args, **options)
     except (KeyError, TypeError):
         return NotImplemented
+    if function in _ARRANGING and args and _is_bool(args[0]):  # which must stay a mask
+        return NotImplemented
     if function in _ORDERING and has_nan(_inputs(args, options)):
         return NotImplemented
     return FUNCTIONS[function](*args, **options)
+
+
+def _is_bool(items: Any) -> bool:
+    return getattr(items, "dtype", None) == np.bool_
 
 
 def _inputs(args: Any, options: dict[str, Any]) -> list[Any]:
@@ -82,7 +89,7 @@ def _sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> An
 
 
 def _argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    if stable or kind in ("stable", "mergesort") or isinstance(a, Mask):
+    if stable or kind in ("stable", "mergesort"):
         return _each_line(lambda line: stable_sort(line)[1], a, axis)
     return _each_line(partial(numpys_argsort, kind), a, axis)
 
@@ -118,7 +125,7 @@ def _isin(element: Any, test_elements: Any, assume_unique: bool = False, invert:
 
 
 def _take(a: Any, indices: Any, axis: Any = None) -> Any:
-    indices = indices.astype(int) if getattr(indices, "dtype", None) == np.bool_ else indices
+    indices = indices.astype(int) if _is_bool(indices) else indices
     if axis is None:
         return array(a).ravel()[indices]
     return array(a)[(*[slice(None)] * (axis % np.ndim(a)), indices)]
