@@ -77,12 +77,8 @@ def _format(self: Value, spec: str) -> str:
 
 def complete_value() -> None:
     """Add all this to the class. value.pyi declares the same for editors."""
-    value.ADD, value.MUL, value.to_float, value.with_others = (
-        ops.add,
-        ops.mul,
-        to_float,
-        _with_others,
-    )
+    value.ADD, value.MUL = ops.add, ops.mul
+    value.to_float, value.with_others = to_float, _with_others
     members: dict[str, Any] = {name: _method(op) for name, op in TABLE.items() if op.__doc__}
     members |= {"operands": property(operands_of), "slopes": property(_slopes)}
     members |= {"__repr__": _repr, "__format__": _format}

@@ -84,7 +84,7 @@ def holdings(
 def modules(item: Any, seen: set[int] | None = None) -> Iterator[Holder]:
     """The modules inside `item`, itself included, each once."""
     seen = set() if seen is None else seen
-    if id(item) in seen or isinstance(item, Array) or kind_of(item) is not None:
+    if id(item) in seen or kind_of(item) is not None:
         return
     seen.add(id(item))
     if isinstance(item, Holder):

@@ -79,6 +79,7 @@ def test_conventions_at_bounds_ties_and_nan():
     value, slopes = ag.value_and_grad(lambda p: np.sum(np.log(np.clip(p, 1e-9, 1))))([0, 0.5])
     assert np.isfinite(value) and slopes.tolist() == [0, 2]
     assert ag.grad(np.max)([2, 2, 2, 1]).tolist() == [1 / 3, 1 / 3, 1 / 3, 0]
+    assert ag.grad(lambda x: np.sort(x) @ np.arange(40))(np.zeros(40)).tolist() == [*range(40)]
     assert ag.grad(np.linalg.norm)([0, 0]).tolist() == [0, 0]
     assert np.isnan(np.maximum(ag.array([np.nan]), 0).data[0])
     assert ag.hessian(np.linalg.norm)([0, 1]).tolist() == [[1, 0], [0, 0]]
