@@ -50,6 +50,15 @@ def test_a_gradient_by_a_table_from_before_the_trace(kernel_only):
     assert [slopes(i).tolist() for i in (1, 2)] == [[0, 4, 0], [0, 0, 6]]
 
 
+def test_a_derivative_on_floats_inside_a_trace(kernel_only):
+    def picked(x):
+        return x[np.argmax(x)] ** 3
+
+    second = ag.grad(lambda x: np.sum(ag.grad(picked)(x)))
+    f = ag.jit(lambda a: a * (ag.grad(picked)([1, 2]) + second([1, 2])))
+    assert f(0.5).tolist() == [0, (12 + 12) / 2]
+
+
 def test_more_lookups_do_not_multiply_the_work_on_a_table(kernel_only):
     def nodes(count):
         start = next(clock)

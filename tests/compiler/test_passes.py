@@ -80,3 +80,21 @@ def test_a_batch_of_second_derivatives_runs_in_whole_loops():
     sgd = optim.SGD(model.parameters(), 0.01)
     ag.fit(model, np.ones(8), np.ones(8), optimizer=sgd, batch_size=8, jit=True)
     assert len(list(family._recent.values())[-1].code) < 100  # a loop for each unit makes hundreds
+
+
+@pytest.mark.parametrize("width", [4, 7, 8])
+def test_the_dots_of_attention_go_four_floats_at_a_time(width, kernel_only):
+    def attend(qkv):
+        q, k, v = np.tanh(qkv)
+        return [ag.softmax(k[: t + 1] @ q[t]) @ v[: t + 1] for t in (1, 4, 6)]
+
+    qkv = np.random.default_rng(0).normal(size=(3, 7, width))
+    tape = " ".join(instructions(attend, qkv))
+    assert "dot of spans" in tape and ("dot, in fours" in tape) == (width % 4 == 0)
+    for f in attend, ag.grad(lambda x: np.sum(np.sin(ag.array(attend(x))))):
+        np.testing.assert_allclose(ag.jit(f)(qkv), f(qkv), atol=1e-14)
+
+
+def test_a_bias_that_repeats_does_not_break_up_a_loop():
+    bias = ag.array(np.ones(6))
+    assert instructions(lambda x: x + bias, np.ones((9, 6))) == ["copy spans 9", "add 56"]

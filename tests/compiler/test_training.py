@@ -265,3 +265,16 @@ def test_targets_that_sum_to_1_only_roughly():
     Y[::2] = np.eye(3)[0]
     for loss in nn.cross_entropy, lambda z, t: nn.cross_entropy(z, 0.7 * t + 0.1):
         compare(nn.MLP([3, 3], rng=0), X, Y, OPTIMIZERS[0], loss, 2)
+
+
+def test_a_second_fit_runs_no_eager_code_unless_something_has_changed(monkeypatch):
+    model, calls, units = nn.MLP([2, 3, 1], rng=0), [], nn.Linear.units
+    monkeypatch.setattr(nn.Linear, "units", lambda *args: calls.append(1) or units(*args))
+    options = {"optimizer": optim.SGD(model.parameters(), 0.1), "loss": nn.mse_loss, "jit": True}
+    ag.fit(model, [[1, 2]], [1], **options)
+    calls.clear()
+    ag.fit(model, [[3, 4]], [0], epochs=3, on_epoch=lambda history: None, **options)
+    assert not calls
+    model.layers.append(nn.Linear(1, 1))
+    with pytest.raises(ValueError, match="newer than the optimizer"):
+        ag.fit(model, [[1, 2]], [1], **options)

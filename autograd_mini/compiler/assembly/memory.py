@@ -111,7 +111,8 @@ class Layout:
     def scalar(self, step: int) -> int:
         """The address of a step. A constant gets one when it is first asked for."""
         if step not in self.address:
-            self.address[step] = self.block((step,), 1)
+            self.address[step] = self.allocate(1)
+            self.constants[self.address[step]] = self.steps.numbers[step]
         return self.address[step]
 
     def each(self, steps: Sequence[int], width: int) -> list[int]:

@@ -40,8 +40,12 @@ class CompiledSteps:
         self.saved: Floats | None = None  # weights and moments, if ahead of the optimizer's own
 
     def rehearse(self, check: Callable[[], Any]) -> None:
-        """Run eager code that is only a check, and undo whatever it changes."""
-        snapshot = Snapshot(self.roots)
+        """Run eager code that is only a check, and undo whatever it changes.
+
+        If there are tapes that still hold, nothing has changed since it last passed.
+        """
+        is_unchanged = self.family.refresh()
+        snapshot = self.family.snapshot or Snapshot(self.roots)
         reach = snapshot.reach
         reads_steps = id(self.optimizer) in reach.seen and reach.words & {"steps", "moments"}
         if reach.reads_grad or reads_steps:
@@ -50,9 +54,10 @@ class CompiledSteps:
                 f"cannot compile a loss that reads {name}, which changes with each step: change "
                 "what it needs in on_epoch, or use jit=False"
             )
+        if is_unchanged or reach.iterators:  # those could not be put back
+            return
         try:
-            if not reach.iterators:  # which could not be put back
-                check()
+            check()
         finally:
             snapshot.restore()
 

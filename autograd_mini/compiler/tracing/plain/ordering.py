@@ -13,6 +13,7 @@ import numpy as np
 from ....engine import ops
 from ....engine.op import Op
 from ....engine.slots import numbers_of
+from ..lists import column, element
 
 Line = list[Any]
 
@@ -54,13 +55,14 @@ def _pairs(n: int) -> Iterator[tuple[int, int]]:
 
 def stable_sort(line: Line) -> tuple[Line, Line]:
     """The numbers in order, and the position that each came from."""
-    items, origins = list(line), [float(i) for i in range(len(line))]
+    keys, origins = list(map(ops.stop, line)), [float(i) for i in range(len(line))]
     for i, j in _pairs(len(line)):
-        a, b = items[i], items[j]
+        a, b = keys[i], keys[j]
         swap = ops.where(ops.eq(a, b), ops.gt(origins[i], origins[j]), ops.gt(a, b))
-        for row in items, origins:
+        for row in keys, origins:
             row[i], row[j] = ops.where(swap, row[j], row[i]), ops.where(swap, row[i], row[j])
-    return items, origins
+    table = column(line)  # so that a gradient goes straight back, and not through every swap
+    return [element(table, origin) for origin in origins], origins
 
 
 def numpys_argsort(kind: str | None, line: Line) -> Line:
