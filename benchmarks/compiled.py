@@ -228,6 +228,27 @@ def small_calls() -> None:
         report(f"logistic gradient, {rows} × {columns}", race(runs))
 
 
+def sgd_step(xp: Any, grad: Any) -> Callable[..., Any]:
+    def loss(p: Any, x: Any, y: Any) -> Any:
+        return xp.mean((p["V"] @ xp.tanh(p["W"] @ x + p["b"]) + p["a"] - y) ** 2)
+
+    return lambda p, x, y: {name: p[name] - LR * g for name, g in grad(loss)(p, x, y).items()}
+
+
+def whole_step() -> None:
+    """A training step written by hand. Each side keeps the weights in its own kind of array."""
+    rng, shapes = np.random.default_rng(0), {"V": (10, 32), "W": (32, 64), "a": 10, "b": 32}
+    p, x, y = {k: rng.normal(size=s) for k, s in shapes.items()}, rng.random(64), rng.random(10)
+    mine, theirs = ag.jit(sgd_step(np, ag.grad)), jax.jit(sgd_step(jnp, jax.grad))
+    q = jax.device_put(p)
+    runs = {
+        OURS: lambda: mine(p, x, y)["W"],
+        "JAX": lambda: theirs(q, x, y)["W"].block_until_ready(),
+    }
+    check_agreement({name: run() for name, run in runs.items()})
+    report("a whole step of 64-32-10", race(runs))
+
+
 def first_calls() -> None:
     for name, f, x in [
         ("ODE", ag.value_and_grad(predator_prey), ODE_START),
@@ -277,6 +298,7 @@ PARTS = {
     "rosenbrock": lambda: gradient("Rosenbrock", rosenbrock, np.linspace(-1, 1, 2000)),
     "ode": lambda: gradient("ODE", predator_prey, ODE_START),  # gcc takes five minutes
     "small-calls": small_calls,
+    "whole-step": whole_step,
     "first-calls": first_calls,
     "fixed-costs": fixed_costs,
 }
