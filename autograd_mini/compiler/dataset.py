@@ -1,6 +1,7 @@
 """`Dataset`: the rows of X and Y, as the kernel reads them."""
 
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -49,16 +50,22 @@ class _Ragged:
     most_rows = math.inf
 
     def __init__(self, table: list[Any]) -> None:
-        numbers: dict[Layout, int] = {}
-        form_of, rows = [], []
-        for row in table:
-            pieces: list[Any] = []
-            form_of.append(numbers.setdefault(take_apart(row, pieces), len(numbers)))
-            rows.append(joined(pieces))
-        self.forms, self.form_of = list(numbers), np.array(form_of)
-        self.bounds = np.cumsum([0, *map(len, rows)])
+        if set(map(type, table)) == {list} and set(map(type, chain(*table))) == {int}:
+            # Lists of tokens differ only in their lengths, so there is no need to take each apart.
+            lengths = list(map(len, table))
+            _, examples, self.form_of = np.unique(lengths, True, True)
+            self.forms = [take_apart(table[i], []) for i in examples]
+            self.table: Floats = np.fromiter(chain(*table), float)
+        else:
+            numbers: dict[Layout, int] = {}
+            pieces: list[list[Any]] = [[] for _ in table]
+            forms = map(take_apart, table, pieces)
+            self.form_of = np.array([numbers.setdefault(form, len(numbers)) for form in forms])
+            rows = list(map(joined, pieces))
+            self.forms, self.table = list(numbers), np.concatenate(rows)
+            lengths = list(map(len, rows))
+        self.bounds = np.cumsum([0, *lengths])
         self.starts = self.bounds[:-1]
-        self.table: Floats = np.concatenate(rows)
 
     def numbers(self, i: int) -> Floats:
         return self.table[self.bounds[i] : self.bounds[i + 1]]
