@@ -1,6 +1,6 @@
 """Steps: a graph as numbered records, on which the passes work."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -88,6 +88,10 @@ class Steps(list[Step]):
 
     def vector(self, items: Iterable[int]) -> int:
         return self.shared(VECTOR, tuple(items))
+
+    def columns(self, group: Sequence[int]) -> Iterator[Ids]:
+        """The first operand of each step in `group`, then the second, and so on."""
+        return zip(*[step.operands for step in pick(self, group)])
 
     def uses(self, roots: Iterable[int]) -> list[int]:
         """How often `roots`, and the steps that they need, read each step."""

@@ -98,3 +98,11 @@ def test_the_dots_of_attention_go_four_floats_at_a_time(width, kernel_only):
 def test_a_bias_that_repeats_does_not_break_up_a_loop():
     bias = ag.array(np.ones(6))
     assert instructions(lambda x: x + bias, np.ones((9, 6))) == ["copy spans 9", "add 56"]
+
+
+def test_a_gradient_goes_back_through_two_matrices_where_they_lie(kernel_only):
+    W, U = nn.Linear(9, 5, bias=False, rng=0), nn.Linear(14, 5, bias=False, rng=1)
+    slopes = ag.grad(lambda x: np.sum(np.sin(W(x[:9]) + U(x[9:]))), detach=True)
+    x = np.linspace(-1, 1, 23)
+    assert {"matrix × vector 9×5", "matrix × vector 14×5"} <= set(instructions(slopes, x))
+    np.testing.assert_allclose(ag.jit(slopes)(x), slopes(x))

@@ -1,19 +1,17 @@
 """Laying out a program, a group at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice, pairwise, repeat
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...engine import ops
 from ..program import Program
-from ..steps import ADD_AT, EXTERNAL, LAYER, VECTOR, Ids, pick
+from ..steps import ADD_AT, LAYER, VECTOR, Ids
 from ..tape import (
     ELEMENTWISE,
-    MATMUL,
     SCALARS,
     SCATTER,
     Addresses,
@@ -25,6 +23,7 @@ from ..tape import (
 from .listed import emit_listed, in_fours
 from .memory import Layout
 from .outer import frozen_block, outer_instructions, outer_products
+from .products import by_vector_and_row, emit_products
 from .scalars import ARITHMETIC, Entry, fuse
 from .schedule import schedule
 
@@ -108,7 +107,7 @@ def _emit_steps(layout: Layout, live: list[int], uses: list[int]) -> None:
             for loop in loops:
                 _emit_loop(layout, loop, pad=is_padded and len(loops) == 1)
         elif steps[group[0]].op is LAYER:
-            _emit_matmul(layout, group)
+            emit_products(layout, group)
         else:
             emit_listed(layout, group)
 
@@ -129,7 +128,7 @@ def _place(layout: Layout, group: list[int], layer_inputs: set[frozenset[int]]) 
             layout.address[step] = layout.allocate(1)
         return None
     if op is LAYER:
-        group[:] = _by_vector_and_row(layout, group)
+        group[:] = by_vector_and_row(layout, group)
     elif op is not ops.dot:
         group[:] = _by_operands(layout, group)
     elif width == 1:
@@ -156,23 +155,11 @@ def _emit_scalars(layout: Layout, entries: list[Entry]) -> None:
         layout.code.append(Instruction(SCALARS, len(entries), 0, start))
 
 
-def _columns(layout: Layout, group: Sequence[int]) -> Iterator[Ids]:
-    """The first operand of each step, then the second, and so on."""
-    return zip(*[step.operands for step in pick(layout.steps, group)])
-
-
 def _by_operands(layout: Layout, group: Sequence[int]) -> list[int]:
     """The steps, in the order in which their operands lie in memory. A repeated one counts last."""
-    columns = sorted(islice(_columns(layout, group), 3), key=lambda x: len(set(x)) < len(x))
+    columns = sorted(islice(layout.steps.columns(group), 3), key=lambda x: len(set(x)) < len(x))
     places = [map(layout.address.get, column, repeat(0)) for column in columns]
     return [group[row[-1]] for row in sorted(zip(*places, count()))]
-
-
-def _by_vector_and_row(layout: Layout, group: list[int]) -> list[int]:
-    rows, vectors = _columns(layout, group)
-    starts = {x: layout.address.get(layout.steps[x].operands[0], 0) for x in {*rows, *vectors}}
-    keys = zip(pick(starts, vectors), vectors, pick(starts, rows), rows, group)
-    return [key[-1] for key in sorted(keys)]
 
 
 def _stretches(layout: Layout, group: list[int]) -> list[list[int]]:
@@ -181,7 +168,7 @@ def _stretches(layout: Layout, group: list[int]) -> list[list[int]]:
         return [group]
     steps, width = layout.steps, layout.width(group[0])
     is_cut = np.zeros(len(group) - 1, bool)
-    for column in _columns(layout, group):
+    for column in layout.steps.columns(group):
         widths = layout.widths(column)
         if all(map(steps.numbers.__contains__, column)) or (widths == {1} and width > 1):
             is_cut |= width > _MOST_SPREAD  # otherwise they are spread over the lanes together
@@ -197,43 +184,10 @@ def _stretches(layout: Layout, group: list[int]) -> list[list[int]]:
 def _emit_loop(layout: Layout, loop: Sequence[int], pad: bool) -> None:
     """A formula on n floats each at a, b and c."""
     steps, width = layout.steps, layout.width(loop[0])
-    operands = [layout.block(column, width) for column in _columns(layout, loop)]
+    operands = [layout.block(column, width) for column in layout.steps.columns(loop)]
     n = len(loop) * width + pad * (-len(loop) % 4)
     code = ELEMENTWISE[steps[loop[0]].op]
     layout.code.append(Instruction(code, n, layout.address[loop[0]], *operands))
-
-
-def _emit_matmul(layout: Layout, group: list[int]) -> None:
-    """An n×k matrix at a, times some vectors. At b: their count, then their addresses.
-
-    The matrix's rows lie c apart; or, if c < 0, its columns lie -c apart.
-    """
-    steps, address, width = layout.steps, layout.address, layout.width(group[0])
-    vectors = dict.fromkeys(steps[step].operands[1] for step in group)
-    rows = [steps[steps[step].operands[0]].operands for step in group[: len(group) // len(vectors)]]
-    inputs = [steps[vector].operands for vector in vectors]
-    guide = rows[0] if all(steps[x].op is EXTERNAL for x in rows[0]) else inputs[0]
-    places = [np.inf if x in steps.numbers else address[x] for x in guide]
-    order = np.argsort(places, kind="stable")  # the backward pass lists them last to first
-    matrix, stride = _matrix(layout, np.array(rows)[:, order])
-    sources = [layout.block(tuple(x), width) for x in np.array(inputs)[:, order].tolist()]
-    listed, to = layout.listed([len(sources), *sources]), address[group[0]]
-    layout.code.append(
-        Instruction(MATMUL, len(rows), to, matrix, listed, stride, len(order), width)
-    )
-
-
-def _matrix(layout: Layout, rows: NDArray[Any]) -> tuple[int, int]:
-    """Its address and its stride, after copying it if it lies neither by rows nor by columns."""
-    entries = tuple(rows.ravel().tolist())
-    grid = _addresses(map(layout.address.get, entries, repeat(-1))).reshape(len(rows), -1)
-    first = int(grid[0, 0])
-    for sign, lines in (1, grid), (-1, grid.T):
-        gap = lines[1, 0] - first if len(lines) > 1 else lines.size
-        expected = first + gap * np.arange(len(lines))[:, None] + np.arange(lines.shape[1])
-        if first >= 0 and gap >= lines.shape[1] and (lines == expected).all():
-            return first, sign * int(gap)
-    return layout.block(entries, 1), rows.shape[1]
 
 
 def _scatter_instructions(layout: Layout, scatters: list[Ids]) -> list[Instruction]:

@@ -85,7 +85,7 @@ def in_fours(layout: Layout, group: list[int]) -> list[int] | None:
 def _addresses(layout: Layout, group: list[int], width: int) -> list[_Dot]:
     """Where the elements of each dot's vectors lie. The side that repeats more comes first."""
     steps = layout.steps
-    sides = sorted(zip(*(steps[step].operands for step in group)), key=lambda x: len(set(x)))
+    sides = sorted(steps.columns(group), key=lambda x: len(set(x)))
     places = {x: layout.each(steps[x].operands, width) for x in dict.fromkeys(chain(*sides))}
     return [(places[a], places[b]) for a, b in zip(*sides)]
 

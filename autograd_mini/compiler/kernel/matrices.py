@@ -62,7 +62,7 @@ def _add_scaled(y: Any, scale: float, x: Any, n: int) -> None:
 
 @apart
 def matvec(y: Any, w: Any, stride: int, x: Any, n: int, k: int) -> None:
-    """y = W x for one observation. W is n×k; see `_emit_matmul` for `stride`.
+    """y = W x for one observation. W is n×k; see assembly/products.py for `stride`.
 
     It writes y in fours, so there must be room after it.
     """
