@@ -94,3 +94,16 @@ def test_training_through_a_table_that_the_model_makes(table_of, batch):
     X = np.random.default_rng(1).integers(5, size=(12, 4))
     for make in lambda params: optim.SGD(params, 0.1), optim.Adam:
         compare(Tokens(table_of), X, X[:, 0] / 4, make, nn.mse_loss, batch)
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_models_that_differ_only_in_the_table_they_read_share_no_tape(order):
+    class Two(nn.Module):
+        def __init__(self, last):
+            self.tables, self.last = [ag.array(column) for column in TABLE.T], last
+
+        def forward(self, x):
+            return self.tables[0][x[0]] * self.tables[1][x[0]] + self.tables[self.last][x[1]]
+
+    for last in order:
+        compare(Two(last), [[0, 1], [2, 3]], [0, 1], optim.Adam, nn.mse_loss, 1)

@@ -106,3 +106,17 @@ def test_a_gradient_goes_back_through_two_matrices_where_they_lie(kernel_only):
     x = np.linspace(-1, 1, 23)
     assert {"matrix × vector 9×5", "matrix × vector 14×5"} <= set(instructions(slopes, x))
     np.testing.assert_allclose(ag.jit(slopes)(x), slopes(x))
+
+
+@pytest.mark.parametrize("columns", [[0, 2, 3, 4], [0, 1, 3, 4], [0, 1, 2, 4]])
+def test_dots_with_a_gap_between_their_vectors(columns, kernel_only):
+    def mix(x):
+        return np.sin(x[:, 0]) @ np.cos(x).copy()[:, columns], np.sum(np.cos(x))
+
+    x = np.random.default_rng(0).normal(size=(5, 5))
+    np.testing.assert_allclose(ag.jit(mix)(x)[0], mix(x)[0])
+
+
+def test_only_a_vector_times_itself_counts_as_a_square(kernel_only):
+    slopes = ag.jit(ag.grad(lambda x: x[[0, 1]] @ x[[0, 2]] + x @ x))
+    assert slopes([1, 2, 3]).tolist() == [2 + 2, 3 + 4, 2 + 6]

@@ -131,3 +131,11 @@ def test_dropout_stays_in_step_where_eager_code_takes_over():
         ag.fit(model, X, X, optimizer=sgd, loss=loss, epochs=3, shuffle=False, jit=jit)
         found.append([*sgd.weights(), model.layers[0].rng.random()])
     np.testing.assert_allclose(*found, rtol=1e-12)
+
+
+def test_a_tuple_of_tokens_is_not_taken_for_a_list():
+    class Either(nn.Linear):
+        def forward(self, row):
+            return super().forward(sum(row) if row[:0] == () else -sum(row))
+
+    compare(Either(1, 1, rng=0), [[1], (2,), [3, 4]], [0, 1, 2], OPTIMIZERS[0], nn.mse_loss, 1)
