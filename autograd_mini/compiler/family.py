@@ -56,8 +56,9 @@ class Family:
 
     def refresh(self) -> bool:
         """Drop the tapes if they have gone stale. Return whether there still are any."""
-        if self.snapshot is not None and not self.snapshot.holds():
-            self._changed, self.snapshot = paths(self.snapshot.stale()), None
+        snapshot = self.snapshot
+        if snapshot is not None and not snapshot.holds() and (stale := snapshot.stale()):
+            self._changed, self.snapshot = paths(stale), None
             self._clear()
         return self.snapshot is not None
 

@@ -58,7 +58,7 @@ def backward(self: Value) -> None:
 backward.__doc__ = _plain_backward.__doc__
 
 
-def _instruction(frame: FrameType) -> str:
+def instruction(frame: FrameType) -> str:
     """What the Python code that led here is doing, such as "STORE_SUBSCR" for a[i] = v."""
     return dis.opname[frame.f_code.co_code[frame.f_lasti]]
 
@@ -91,7 +91,7 @@ def _ordering(compare: Formula) -> Formula:
         truth = compare(self, other)
         if type(truth) is Value and not number_of(truth):
             a, b = number_of(self), number_of(other) if type(other) is Value else other
-            if (a != a or b != b) and "CALL" in _instruction(sys._getframe(1)):
+            if (a != a or b != b) and "CALL" in instruction(sys._getframe(1)):
                 truth.label = _ORDERED_BLINDLY
         return truth
 
@@ -114,7 +114,7 @@ def _bool(self: Value) -> bool:
 
 def _float(self: Value) -> NoReturn:
     blame_library(sys._getframe(1))
-    if _instruction(sys._getframe(1)) in ("STORE_SUBSCR", "STORE_SLICE"):
+    if instruction(sys._getframe(1)) in ("STORE_SUBSCR", "STORE_SLICE"):
         raise TypeError(
             "a float array cannot hold a Value: start from np.zeros_like(x), where x is an array "
             "of Values, or from ag.array(np.zeros(n))"
@@ -128,7 +128,7 @@ def _float(self: Value) -> NoReturn:
 
 def _index(self: Value) -> int:
     if (tracer := observer.get()) is not None:
-        return int(tracer.integer(self))
+        return int(tracer.integer(self, sys._getframe(1)))
     raise TypeError("a Value is not an integer: use int(v.data), which has no gradient")
 
 

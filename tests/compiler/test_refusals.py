@@ -12,6 +12,7 @@ import pytest
 
 import autograd_mini as ag
 from autograd_mini import nn, optim
+from autograd_mini.compiler.tracing.snapshot import Snapshot
 
 
 def swallowed(x):
@@ -236,3 +237,19 @@ def test_losses_that_read_what_training_changes():
     ]:
         with pytest.raises(ag.TraceError, match=message):
             ag.fit(model, [1, 2], [1, 2], optimizer=sgd, loss=loss, jit=True)
+
+
+def test_an_interrupt_while_things_are_put_back():
+    class Interrupted(dict):
+        def clear(self):
+            super().clear()
+            if interrupts:
+                raise interrupts.pop()
+
+    interrupts, settings = [], Interrupted(lr=1)
+    before = Snapshot({"settings": settings})
+    settings["lr"] = 2
+    interrupts.append(KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt):
+        before.restore()
+    assert settings == {"lr": 1}

@@ -51,15 +51,20 @@ def _gradient(whole: Value, reads: list[Term]) -> list[Any]:
 
 
 class _Column(ListOp):
-    def pull_back(self, node: Value, terms: list[Term]) -> Iterable[tuple[Any, Term]]:
-        return zip(operands_of(node), (Term(x, 1.0) for x in _gradient(node, terms)))
+    def pull_back(self, node: Value, terms: list[Term], gated: bool) -> Iterable[tuple[Any, Term]]:
+        shares = [Term(x, 1.0) for x in _gradient(node, terms)]
+        if gated:
+            counts = _gradient(node, [Term(1.0, read.slope, read.gate) for read in terms])
+            for share, count in zip(shares, counts):
+                share.gate = ops.gt(Value(count) if type(count) is float else count, 0.0)
+        return zip(operands_of(node), shares)
 
     def push_forward(self, node: Value, tangents: Mapping[Any, Any]) -> Any:
         return column([tangents.get(x, 0.0) for x in operands_of(node)])
 
 
 class _Tally(ListOp):
-    def pull_back(self, node: Value, terms: list[Term]) -> Iterable[tuple[Any, Term]]:
+    def pull_back(self, node: Value, terms: list[Term], gated: bool) -> Iterable[tuple[Any, Term]]:
         gradient = column(_gradient(node, terms))
         pairs = zip(*ops.halves(operands_of(node)))
         return [(addend, Term(element(gradient, position), 1.0)) for position, addend in pairs]
@@ -71,7 +76,7 @@ class _Tally(ListOp):
 
 
 class _Element(ListOp):
-    def pull_back(self, node: Value, terms: list[Term]) -> Iterable[tuple[Any, Term]]:
+    def pull_back(self, node: Value, terms: list[Term], gated: bool) -> Iterable[tuple[Any, Term]]:
         (position, whole, *_), gradient = operands_of(node), total(terms)
         return [(whole, Term(gradient.upstream, position, gradient.gate))]
 

@@ -45,8 +45,9 @@ class Snapshot:
         return eval(f"lambda: {' and '.join(tests) or True}", names)  # type: ignore[no-any-return]
 
     def stale(self) -> list[Watch]:
-        """Why it does not hold."""
-        return [watch for watch in self._built_in if not watch.holds()]
+        """Why it does not hold. Nothing, if that was only for another thread's stand-ins."""
+        with swapping:
+            return [watch for watch in self._built_in if not watch.holds()]
 
     def changes(self) -> list[Watch]:
         """The watches that no longer hold, those on numbers and generators included."""
@@ -54,8 +55,12 @@ class Snapshot:
             return [watch for watch in self._watches if not watch.holds()]
 
     def restore(self) -> None:
-        for watch in self.changes():
-            watch.restore()
+        try:
+            for watch in self.changes():
+                watch.restore()
+        except KeyboardInterrupt:  # a container may have been emptied, and not yet refilled
+            self.restore()
+            raise
 
 
 def _written_out(watch: Watch, name: Callable[[Any], str]) -> list[str]:

@@ -127,6 +127,8 @@ def _refusal(error: Exception) -> TraceError:
 def _doubt(recorder: Recorder, recording: Recording, expected: Any) -> str:
     if line := recorder.fork():
         return f"it tests a type, and is traced on Values, not numbers:\n{line}"
+    if line := recording.tracer.rows.written():
+        return f"it writes to a table through a row:\n{line}\nWrite a[i, j] = x, or copy the row"
     return (
         "" if _agrees(recording, expected) else "it gives another result on Values than on numbers"
     )

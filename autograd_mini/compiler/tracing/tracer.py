@@ -17,12 +17,14 @@ import numpy as np
 from ...engine import ops
 from ...engine.arrays import Array, array, objects
 from ...engine.arrays.functions import ON_NUMBERS
+from ...engine.guards import instruction
 from ...engine.observer import observer
 from ...engine.slots import birth_of, number_of
 from ...engine.value import Value, clock
-from .code import Line, users_line
+from .code import Line, is_library, users_line
 from .lookups import Lookups
 from .plain import ordering, positions, rounding
+from .rows import Rows
 
 USE_DROPOUT = "Use nn.Dropout, or pass random numbers in as arguments"
 _STAY_IN_THE_GRAPH = (
@@ -47,8 +49,9 @@ class Tracer:
         self.guards: list[Any] = []  # the trace is valid where none of these is 0
         self.decisions: list[Decision] = []
         self.noise: dict[np.random.Generator, list[Value]] = {}
-        self.uses_integers = self.has_fixed_integers = self.expects_plain = False
+        self.uses_integers = self.wants_stand_ins = self.expects_plain = False
         self.data: set[Value] = set()  # inputs that nothing can differentiate by
+        self.rows = Rows()
         self._lookups = Lookups(self.guards.append)
         self._copies: dict[np.random.Generator, np.random.Generator] = {}
         self._refusal: TraceError | None = None
@@ -109,11 +112,15 @@ class Tracer:
         truth = number_of(condition) != 0
         self._decide(condition if truth else ops.eq(condition, 0.0), truth)
 
-    def integer(self, value: Value) -> int:
+    def integer(self, value: Value, caller: FrameType | None = None) -> int:
         """A count, or an index into something that is not an `ag.array`."""
         if not number_of(value).is_integer():
             raise TypeError(f"{number_of(value)} is not an integer")
-        self.uses_integers = self.has_fixed_integers = True
+        self.uses_integers = True
+        if caller and not is_library(caller.f_globals.get("__name__")):
+            # Stand-ins can spare this guard in a[i] or int(x), but not in range(n).
+            is_index = "CALL" not in instruction(caller)
+            self.wants_stand_ins |= is_index or "int" in caller.f_code.co_names
         return int(self.fix(value))
 
     def fix(self, value: Value) -> float:
@@ -128,17 +135,29 @@ class Tracer:
 
     def look_up(self, table: Any, key: tuple[Any, ...]) -> Any:
         self.uses_integers = True
-        return self._lookups.look_up(table, key)
+        try:
+            found = self._lookups.look_up(table, key)
+        except IndexError:  # the function may catch it, and go on in a way for these indices alone
+            for part in key:
+                for index in np.asarray(part).flat if isinstance(part, Value | Array) else ():
+                    self.fix(index)
+            raise
+        if isinstance(found, np.ndarray) and not any(isinstance(x, np.ndarray | list) for x in key):
+            self.rows.add(table, found)
+        return found
 
-    def written(self, table: Array, index: Any, items: Any) -> Any:
-        """What `table[index] = items` would leave in the table."""
+    def write(self, table: Array, key: tuple[Any, ...], items: Any) -> tuple[Any, Any]:
+        """A plain key, and items for it, that do what `table[key] = items` does."""
+        self.rows.discard(items)  # as in table[i] += x
+        if len(key) > 1:
+            return tuple(self.integer(x) if type(x) is Value else x for x in key), items
         rows = np.arange(len(table))
-        targets = objects(self.look_up(rows, (index,)), "the index")
+        targets = objects(self.look_up(rows, key), "the index")
         items = np.broadcast_to(array(items), targets.shape + table.shape[1:])
         for place, target in np.ndenumerate(targets):
             is_target = ops.eq(rows.reshape(-1, *[1] * (table.ndim - 1)), target)
             table = ops.where(is_target, items[place], table)
-        return table
+        return ..., table
 
     def numpy(self, function: Any, args: Any, options: dict[str, Any]) -> Any:
         """The result of one of NumPy's functions; or NotImplemented, to leave it to the engine."""

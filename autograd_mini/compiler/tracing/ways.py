@@ -1,7 +1,7 @@
 """`Recorder`: recording a function in the plainest way that works, and with what its code needs."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,11 +38,11 @@ class Recorder:
         self._way, self._paths = _Way(), Paths()
 
     def first(self) -> Recording:
-        """Stand-ins come in only if f fails without them, or needs a tape for each integer."""
+        """Stand-ins come in only if f fails without them, or needs a tape for each index."""
         last_resort = _Way()
         try:
             recording = self.again()
-            if not recording.tracer.has_fixed_integers:
+            if not recording.tracer.wants_stand_ins:
                 return recording
         except TraceError:
             raise
@@ -62,9 +62,9 @@ class Recorder:
 
     def _call(self, *arguments: Any) -> Any:
         reach = self.before.reach
-        with ExitStack() as stack:
+        # The lock is not on the stack, where a KeyboardInterrupt could leave it held.
+        with swapping if self._way.stand_ins else nullcontext(), ExitStack() as stack:
             if self._way.stand_ins:
-                stack.enter_context(swapping)
                 stack.enter_context(standing_in(reach))
             if reach.uses_keys:
                 stack.enter_context(hashing_numbers(reach))

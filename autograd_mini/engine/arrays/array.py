@@ -74,8 +74,8 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
     def __setitem__(self, key: Any, items: Any) -> None:
         if type(key) is int and type(items) is Value and self.ndim == 1 and self.flags.writeable:
             return np.ndarray.__setitem__(self, key, items)
-        if (tracer := observer.get()) is not None and len(parts := _traced_key(key)) == 1:
-            key, items = ..., tracer.written(self, parts[0], items)
+        if (tracer := observer.get()) is not None and (parts := _traced_key(key)):
+            key, items = tracer.write(self, parts, items)
         key, items = _index(key), objects(items, "the new elements")
         old = np.ndarray.__getitem__(self, key)
         if isinstance(old, Array):  # spread the numbers first, so that each gets a leaf of its own

@@ -14,7 +14,7 @@ from ..dots import dots
 from ..graph import require_fresh
 from ..observer import observer
 from ..reals import show
-from ..slots import birth_of, operands_of
+from ..slots import birth_of, numbers_of, operands_of
 from ..value import NO_GRADIENT, Value, sort
 from .nests import flatten, rebuild
 from .terms import ListOp, Term, through_gate, total
@@ -60,16 +60,28 @@ def jacobian_as_values(ys: Sequence[Any], xs: Sequence[Value]) -> list[Value]:
 
 def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[Value, list[Term]]:
     """For each of `xs`, the terms that add up to dy/dx."""
-    wanted = set(xs)
-    terms: dict[Value, list[Term]] = defaultdict(list)
     if not isinstance(y, Value):
-        return terms
+        return defaultdict(list)
     moving, between = set(xs), []  # with the xs, and without
     for node in sort([y], given):
         if not moving.isdisjoint(operands_of(node)):
             moving.add(node)
             between.append(node)
+    terms = _sweep(y, xs, between, moving, gate_lists=False)
+    # An item that no lookup reads gets a gradient of 0, and 0·inf is NaN, as in np.log(p)[i] if p
+    # holds a 0. Gates prevent that, but they break up layers, so they are a second resort.
+    if any(isinstance(node.op, ListOp) for node in between):
+        factors = [f for x in xs for term in terms[x] for f in (term.upstream, term.slope)]
+        if not all(map(math.isfinite, numbers_of(factors))):
+            return _sweep(y, xs, between, moving, gate_lists=True)
+    return terms
 
+
+def _sweep(
+    y: Value, xs: Sequence[Value], between: list[Value], moving: set[Value], gate_lists: bool
+) -> dict[Value, list[Term]]:
+    wanted = set(xs)
+    terms: dict[Value, list[Term]] = defaultdict(list)
     terms[y], layers = [Term(1.0, 1.0)], _Layers(terms, moving)
     unchanged_since = tracer.start if (tracer := observer.get()) else math.inf  # it allows no write
     for node in reversed(between):
@@ -79,7 +91,7 @@ def pull_back(y: Any, xs: Sequence[Value], given: Iterable[Value] = ()) -> dict[
             continue
         if isinstance(node.op, ListOp):
             terms[node] = arrived
-            for operand, term in node.op.pull_back(node, arrived):
+            for operand, term in node.op.pull_back(node, arrived, gate_lists):
                 terms[operand].append(term)
             continue
         if birth_of(node) < unchanged_since:

@@ -65,8 +65,11 @@ def times(a: Any, b: Any) -> Any:
 class ListOp(Op):
     """An op that makes or reads a whole list, as a traced lookup does. It has rules of its own."""
 
-    def pull_back(self, node: Value, terms: list[Term]) -> Iterable[tuple[Any, Term]]:
-        """A term for each operand, from those that have reached `node`."""
+    def pull_back(self, node: Value, terms: list[Term], gated: bool) -> Iterable[tuple[Any, Term]]:
+        """A term for each operand, from those that have reached `node`.
+
+        With `gated`, an item of a list that nothing has read is behind a closed gate.
+        """
         raise NotImplementedError
 
     def push_forward(self, node: Value, tangents: Mapping[Any, Any]) -> Any:

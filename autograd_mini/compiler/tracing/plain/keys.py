@@ -32,9 +32,9 @@ def hashing_numbers(reach: Reach) -> Iterator[None]:
 
 
 def _hash(self: Value) -> int:
-    """In the user's code, an input or a whole number stands for its number, under a guard."""
+    """In the user's code, a traced Value stands for its number, under a guard."""
     is_users = not is_library(sys._getframe(1).f_globals.get("__name__"))
     tracer = observer.get() if is_users else None
-    if tracer and birth_of(self) > tracer.start and (tracer.is_input(self) or self % 1 == 0):
+    if tracer and birth_of(self) > tracer.start:
         return hash(tracer.fix(self))
     return object.__hash__(self)

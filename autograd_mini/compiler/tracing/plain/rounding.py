@@ -13,6 +13,13 @@ def trunc(x: Any) -> Any:
     return ops.where(x < 0, -ops.floor(-x), ops.floor(x))
 
 
+def as_int(x: Any, limit: float = np.inf) -> Any:
+    """A guard keeps out NaN, and what the integer could not hold."""
+    if not np.all(abs(x) < limit):
+        raise ValueError("cannot convert NaN, or a number so large, to an integer")
+    return trunc(x) + 0.0  # no integer is −0
+
+
 def _rint(x: Any) -> Any:
     """A half goes to the even side."""
     below = ops.floor(x)
@@ -29,7 +36,7 @@ def astype(x: Any, dtype: Any, **options: Any) -> Any:
     if np.dtype(dtype) == float:
         return +array(x)[()]
     if np.dtype(dtype) in (np.int32, np.int64):  # narrower ones would wrap around
-        return trunc(array(x)[()])
+        return as_int(array(x)[()], np.iinfo(dtype).max)
     raise TypeError(f"a tape computes in float64, and cannot convert to {np.dtype(dtype)}")
 
 

@@ -1,7 +1,7 @@
 """Stand-ins for what never asks a Value: `math.exp`, `float`, `int`, and indexing a float array.
 
 For the length of one recording, they take the originals' places wherever the function can reach
-those. On anything but Values, each does what its original does.
+those. On anything but Values, each does what its original does, and other threads get no new ones.
 """
 
 import math
@@ -21,7 +21,7 @@ from ....engine.slots import number_of
 from ....engine.value import Value
 from ..reach import Reach
 from ..watches import MISSING, Slot, slots_in
-from .rounding import astype, trunc
+from .rounding import as_int, astype, trunc
 
 
 @contextmanager
@@ -57,6 +57,8 @@ def forgetting(caches: list[Any]) -> Iterator[None]:
 
 
 def _stand_in(item: Any) -> Any:
+    if observer.get() is None:
+        return item
     if item is math or item is np:
         return _Module(item)
     if isinstance(item, BuiltinFunctionType | FunctionType) and item in _FUNCTIONS:
@@ -76,7 +78,8 @@ class _Module(ModuleType):
 class _Table(np.ndarray[Any, np.dtype[Any]]):
     """An array of plain numbers, in which Values can look things up."""
 
-    __getitem__: Any = Array.__getitem__
+    def __getitem__(self: Any, key: Any) -> Any:
+        return Array.__getitem__(self, key) if observer.get() else np.asarray(self)[key]
 
     def __array_wrap__(self, items: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return items[()] if return_scalar else _stand_in(items)
@@ -129,13 +132,22 @@ class _Builtin(type):
     def __instancecheck__(cls, item: Any) -> bool:
         return isinstance(item, cls.original)
 
+    def __subclasscheck__(cls, kind: type) -> bool:
+        return issubclass(kind, cls.original)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls.original
+
+    def __hash__(cls) -> int:
+        return hash(cls.original)
+
     def __getattr__(cls, name: str) -> Any:
         return np.dtype(cls.original) if name == "dtype" else getattr(cls.original, name)
 
 
 _BUILTINS = {
     kind.__name__: _Builtin(kind.__name__, (), {"original": kind, "formula": formula})
-    for kind, formula in [(int, trunc), (float, ops.pos)]
+    for kind, formula in [(int, as_int), (float, ops.pos)]
 }
 _SPELLED = {"asin": "arcsin", "acos": "arccos", "asinh": "arcsinh", "acosh": "arccosh"}
 _FORMULAS = UFUNCS | {name: UFUNCS[twin] for name, twin in _SPELLED.items()}
