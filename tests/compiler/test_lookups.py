@@ -107,3 +107,10 @@ def test_models_that_differ_only_in_the_table_they_read_share_no_tape(order):
 
     for last in order:
         compare(Two(last), [[0, 1], [2, 3]], [0, 1], optim.Adam, nn.mse_loss, 1)
+
+
+def test_tables_with_the_same_bytes_are_told_apart(kernel_only):
+    whole = np.array([0, 3])
+    tiny = whole.view(float)
+    f = ag.jit(lambda i: (tiny[i], whole[i]))
+    assert [f(0), f(1)] == [(0, 0), (tiny[1], 3)]

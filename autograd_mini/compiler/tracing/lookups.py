@@ -17,7 +17,7 @@ from .lists import column, element
 class Lookups:
     def __init__(self, guard: Callable[[Any], None]) -> None:
         self.guard = guard
-        self._columns: dict[bytes, Value] = {}
+        self._columns: dict[tuple[str, bytes], Value] = {}
 
     def look_up(self, table: NDArray[Any], key: tuple[Any, ...]) -> Any:
         """`table[key]`, where some parts of the key are Values or object arrays."""
@@ -57,7 +57,7 @@ class Lookups:
         return position
 
     def _column(self, line: NDArray[Any]) -> Value:
-        if (key := line.tobytes()) not in self._columns:
+        if (key := (line.dtype.str, line.tobytes())) not in self._columns:
             self._columns[key] = column(objects(line, "the table").ravel().tolist())
         return self._columns[key]
 
