@@ -296,7 +296,7 @@ PARTS = {
     "single": lambda: [training(job) for job in JOBS if job.batch == 1],
     "batches": lambda: [training(job) for job in JOBS if job.batch > 1],
     "rosenbrock": lambda: gradient("Rosenbrock", rosenbrock, np.linspace(-1, 1, 2000)),
-    "ode": lambda: gradient("ODE", predator_prey, ODE_START),  # gcc takes five minutes
+    "ode": lambda: gradient("ODE", predator_prey, ODE_START),  # gcc takes minutes
     "small-calls": small_calls,
     "whole-step": whole_step,
     "first-calls": first_calls,
