@@ -114,3 +114,13 @@ def test_tables_with_the_same_bytes_are_told_apart(kernel_only):
     tiny = whole.view(float)
     f = ag.jit(lambda i: (tiny[i], whole[i]))
     assert [f(0), f(1)] == [(0, 0), (tiny[1], 3)]
+
+
+def test_a_write_through_a_row_is_refused_if_the_function_runs_only_on_values():
+    def f(x, i):
+        table = ag.array(np.zeros((2, 2)))
+        table[i][0] = x.tanh()
+        return np.sum(table)
+
+    with pytest.raises(ag.TraceError, match="through a row"):
+        ag.jit(f)(1.0, 1)

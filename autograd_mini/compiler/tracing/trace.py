@@ -68,8 +68,7 @@ def trace(
         seconds = time.perf_counter() - started
     finally:
         before.restore()
-    doubt = "" if expected is NO_RESULT else _doubt(recorder, recording, expected)
-    return Trace(recording, before, kept, doubt, seconds)
+    return Trace(recording, before, kept, _doubt(recorder, recording, expected), seconds)
 
 
 def _record(function: Function, recorder: Recorder, before: Snapshot) -> tuple[Recording, set[str]]:
@@ -125,13 +124,17 @@ def _refusal(error: Exception) -> TraceError:
 
 
 def _doubt(recorder: Recorder, recording: Recording, expected: Any) -> str:
+    if line := recording.tracer.rows.written():
+        reason = f"it writes to a table through a row:\n{line}\nWrite a[i, j] = x, or copy the row"
+        if expected is NO_RESULT:  # so no eager call could take over
+            raise TraceError(f"cannot compile this function, because {reason}")
+        return reason
+    if expected is NO_RESULT:
+        return ""
     if line := recorder.fork():
         return f"it tests a type, and is traced on Values, not numbers:\n{line}"
-    if line := recording.tracer.rows.written():
-        return f"it writes to a table through a row:\n{line}\nWrite a[i, j] = x, or copy the row"
-    return (
-        "" if _agrees(recording, expected) else "it gives another result on Values than on numbers"
-    )
+    agrees = _agrees(recording, expected)
+    return "" if agrees else "it gives another result on Values than on numbers"
 
 
 def _agrees(recording: Recording, expected: Any) -> bool:
