@@ -45,7 +45,7 @@ class Step(NamedTuple):
 
 Improver = Callable[[int], Step | None]
 _CONSTANT = Step(CONSTANT)
-_record = tuple.__new__  # Step(op, operands), in half the time
+_new = tuple.__new__  # Step(op, operands), in half the time
 
 
 class Steps(list[Step]):
@@ -76,7 +76,7 @@ class Steps(list[Step]):
 
     def shared(self, op: Op | Kind, operands: Ids) -> int:
         """The step for `op(*operands)`, made only once."""
-        record, new, varies = _record(Step, (op, operands)), len(self), self.varies
+        record, new, varies = _new(Step, (op, operands)), len(self), self.varies
         if (step := self._known.setdefault(record, new)) == new:
             self.append(record)
             self.order.append(step)

@@ -43,7 +43,7 @@ def _emit_tally(layout: Layout, group: list[int]) -> None:
     for step in group:
         bins[int(steps.numbers[steps[step].operands[0]])] = layout.address[step]
     pairs = list(zip(*(layout.each(steps[x].operands, width) for x in (positions, addends))))
-    column = layout.listed([len(bins), width > 1, *bins])
+    column = layout.listed_column(bins, width)
     _emit(layout, TALLY, group, [column, *chain(*pairs)], len(pairs))
 
 

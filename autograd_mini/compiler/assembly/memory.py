@@ -52,6 +52,10 @@ class Layout:
         self.index += numbers
         return len(self.index) - len(numbers)
 
+    def listed_column(self, addresses: list[int], width: int) -> int:
+        """A list to index by position: its length, whether it has lanes, and its addresses."""
+        return self.listed([len(addresses), width > 1, *addresses])
+
     def _emit_spans(self, spans: list[list[int]]) -> None:
         """n spans, listed at a. They join the last instruction if they can."""
         n, start = len(spans), self.listed([x for span in spans for x in span])
@@ -123,10 +127,10 @@ class Layout:
         return [address[step] if step in address else self.scalar(step) for step in steps]
 
     def column(self, vector: int, width: int = 1) -> int:
-        """Where the index lists a vector: its length, whether it has lanes, and its addresses."""
+        """Where the index lists a vector's elements, as `listed_column` does."""
         if (vector, width) not in self._columns:
             elements = self.each(self.steps[vector].operands, width)
-            self._columns[vector, width] = self.listed([len(elements), width > 1, *elements])
+            self._columns[vector, width] = self.listed_column(elements, width)
         return self._columns[vector, width]
 
     def block(self, steps: Ids, width: int, copy: bool = False) -> int:

@@ -14,10 +14,15 @@ from .memory import Layout, runs
 _FEWEST_ROWS = 8  # on average, for a product to be cut into several
 
 
+def _start(layout: Layout, vector: int) -> int:
+    """The address of its first element. A constant may have none yet."""
+    return layout.address.get(layout.steps[vector].operands[0], 0)
+
+
 def by_vector_and_row(layout: Layout, group: list[int]) -> list[int]:
     """The steps by vector, and then by row, each as it lies in memory."""
     rows, vectors = layout.steps.columns(group)
-    starts = {x: layout.address.get(layout.steps[x].operands[0], 0) for x in {*rows, *vectors}}
+    starts = {x: _start(layout, x) for x in {*rows, *vectors}}
     keys = zip(pick(starts, vectors), vectors, pick(starts, rows), rows, group)
     return [key[-1] for key in sorted(keys)]
 
@@ -30,10 +35,11 @@ def emit_products(layout: Layout, group: list[int]) -> None:
 def _by_matrix(layout: Layout, group: list[int]) -> list[Sequence[int]]:
     """In W x + U h, one gradient goes back through both matrices. Apart, neither needs a copy."""
     rows, vectors = layout.steps.columns(group)
-    firsts = (layout.address.get(row.operands[0], -1) for row in pick(layout.steps, rows))
-    starts = dict(zip(group, firsts))
+    if len(set(vectors)) > 1:
+        return [group]
+    starts = {step: _start(layout, row) for step, row in zip(group, rows)}
     parts = list(runs(group, lambda a, b: starts[b] == starts[a] + 1))
-    return parts if len(set(vectors)) == 1 and len(parts) * _FEWEST_ROWS <= len(group) else [group]
+    return parts if len(parts) * _FEWEST_ROWS <= len(group) else [group]
 
 
 def _emit_matmul(layout: Layout, group: Sequence[int]) -> None:

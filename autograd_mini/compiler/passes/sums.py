@@ -44,6 +44,7 @@ def gather_sums(program: Program, batched: bool) -> Program:
             return dot(steps[x].operands for x in terms)
         return Step(ops.sum, terms) if len(terms) > 2 * SHORT else None
 
+    # A shorter sum could become neither a layer with its bias, nor a layer, nor a dot.
     fewest = 2 if batched else 3 if has_externals else SHORT + 1
     return program.rewritten({step for step, terms in sums.items() if len(terms) >= fewest}, better)
 

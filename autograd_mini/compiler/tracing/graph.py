@@ -27,7 +27,7 @@ class Graph(dict[Any, int]):
         externals: Sequence[Value],
     ) -> None:
         self.start, self.steps = start, Steps()
-        self._nodes: list[Value] = []
+        self._nodes: list[Value] = []  # the inner ones: as keys, they lie among many constants
         self._vectors: dict[tuple[Any, ...], int] = {}
         self.inputs = tuple(self._leaves(INPUT, table) for table in inputs)
         self.weights = self._leaves(EXTERNAL, weights)

@@ -112,13 +112,12 @@ def _pass_on(
     node: Value, gradient: Term, moving: set[Value], terms: dict[Value, list[Term]]
 ) -> None:
     """The chain rule at one node: each operand that moves gains a term."""
-    op, operands, upstream, gate = node.op, operands_of(node), gradient.upstream, gradient.gate
-    assert op is not None
-    slopes = op.slopes((node, *operands), [x in moving for x in operands], on_values)
-    for operand, slope in zip(operands, slopes):
-        if op is ops.where and isinstance(slope, Value):  # this slope is a gate
+    upstream, gate = gradient.upstream, gradient.gate
+    wanted = [x in moving for x in operands_of(node)]
+    for operand, slope in slopes_as_values(node, wanted, check=False):
+        if node.op is ops.where and isinstance(slope, Value):  # this slope is a gate
             terms[operand].append(Term(upstream, 1.0, slope if gate is None else gate * slope))
-        elif slope is not NO_GRADIENT:
+        else:
             terms[operand].append(Term(upstream, slope, gate))
 
 
