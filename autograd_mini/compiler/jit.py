@@ -18,10 +18,20 @@ from .budget import Budget
 from .family import Family, Forms, Variant
 from .machine import NOTHING
 from .records import EVALUATE, ROW
-from .tracing.forms import as_floats, as_given, joined, numbers_in, statics, take_apart
+from .tracing.forms import (
+    EXACT_BELOW,
+    as_floats,
+    as_given,
+    integers_in,
+    joined,
+    numbers_in,
+    statics,
+    take_apart,
+)
 from .tracing.reach import Reach
 from .tracing.recording import Example, Recording
 from .tracing.trace import NO_RESULT, Function
+from .tracing.tracer import TraceError
 
 _FIRST_ROW = np.zeros(1, np.intp)
 _MOST_FORMS = 256  # the oldest are dropped, and with them the arguments that they keep alive
@@ -164,6 +174,11 @@ class _Call:
             return NO_RESULT
 
     def _eagerly(self, x: Floats) -> Any:
+        if any(np.any(abs(part) >= EXACT_BELOW) for part in integers_in(self.form, x)):
+            raise TraceError(
+                "a compiled function takes its arguments as floats, which round an integer beyond "
+                "2**53: reduce it beforehand, or do not compile this function"
+            )
         self.family.budget.eager_calls += 1
         try:
             make = as_given if self._tests_types else self._widened

@@ -123,3 +123,23 @@ def test_another_thread_gets_plain_results_and_keeps_its_tapes():
         assert issubclass(bool, int) and type(len(results)) in {int}
         compiled(2.0)
     assert call.family.machine is machine
+
+
+@pytest.mark.parametrize("divide", [lambda n: n % 7, lambda n: n // 3])
+def test_an_argument_that_a_float_has_rounded_is_not_divided(divide):
+    f = ag.jit(divide)
+    assert f(10) == divide(10)
+    with pytest.warns(RuntimeWarning), pytest.raises(ag.TraceError, match=r"2\*\*53"):
+        f(2**60 + 3)
+    assert f(11) == divide(11)
+
+
+@pytest.mark.parametrize("kind", [int, np.atleast_1d])
+def test_a_hash_that_outgrows_a_float_runs_eagerly(kind):
+    def hashed(n):
+        return n * 2654435761 * 40503 % 1009
+
+    f = ag.jit(hashed)
+    assert f(kind(1)) == hashed(kind(1))
+    with pytest.warns(RuntimeWarning, match=r"2\*\*53"):
+        assert f(kind(9991)) == hashed(kind(9991))

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from ...engine.arrays import Mask, floats, objects
-from ...engine.derivatives.nests import NUMBER, Block, Branch, Layout, Static, axes_of
+from ...engine.derivatives.nests import NUMBER, Block, Branch, Layout, Static, axes_of, builder
 from ...engine.reals import REAL, Floats, show
 from ...engine.slots import numbers_of
 from ...engine.value import Value
 
+EXACT_BELOW = 2.0**53  # past this, a float cannot hold every integer
 _SCALARS = {float: NUMBER, int: Block((), type=int)}
 _block = lru_cache(Block)
 
@@ -90,6 +91,13 @@ def statics(form: Layout) -> list[Any]:
     if isinstance(form, Branch):
         return [item for part in form.parts for item in statics(part)]
     return [form.item] if isinstance(form, Static) else []
+
+
+def integers_in(form: Layout, numbers: Floats) -> list[Floats]:
+    """The parts of `numbers` that came as integers."""
+    parts: list[tuple[Block, Floats]] = []
+    builder(form, lambda block, part: parts.append((block, part)))(numbers)
+    return [part for block, part in parts if np.dtype(block.type).kind in "iu"]
 
 
 # Two ways for a `builder` to make a block.

@@ -11,11 +11,12 @@ from ...engine.arrays import array
 from ...engine.derivatives.nests import Block, Layout, builder
 from ...engine.graph import topological_order
 from ...engine.reals import Floats
-from ...engine.value import Value
+from ...engine.slots import operands_of
+from ...engine.value import Value, sort
 from ..program import Program
 from ..steps import Ids
 from .backward import additions
-from .forms import read_result
+from .forms import EXACT_BELOW, integers_in, read_result
 from .graph import Graph
 from .signature import Signature, signature
 from .tracer import TraceError, Tracer
@@ -45,7 +46,16 @@ class Recording:
         with tracer.observing():
             arguments = [builder(e.form, _as_values)(table) for e, table in zip(examples, tables)]
             self.result, self.outputs = read_result(f(*arguments))
+            has_integers = any(integers_in(*example) for example in examples)
+            self.divides_huge = has_integers and self._divides_huge()
+        tracer.uses_integers |= self.divides_huge
         self.draws = tracer.draws()
+
+    def _divides_huge(self) -> bool:
+        """Whether % or // meets an integer that a float has rounded. Asking sets guards."""
+        nodes = sort(x for x in self.outputs + self.tracer.guards if type(x) is not float)
+        divisions = [x for x in nodes if x.op in (ops.mod, ops.floordiv)]
+        return any(abs(operands_of(node)[0]) >= EXACT_BELOW for node in divisions)
 
     @cached_property
     def signature(self) -> Signature:

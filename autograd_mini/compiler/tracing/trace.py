@@ -131,6 +131,8 @@ def _doubt(recorder: Recorder, recording: Recording, expected: Any) -> str:
         return reason
     if expected is NO_RESULT:
         return ""
+    if recording.divides_huge:
+        return "it divides an integer beyond 2**53, which a tape would round"
     if line := recorder.fork():
         return f"it tests a type, and is traced on Values, not numbers:\n{line}"
     agrees = _agrees(recording, expected)
