@@ -46,7 +46,7 @@ def test_verdicts(exercise, answer, verdict):
 
 
 def test_only_the_last_check_counts(capsys):
-    check("1.4", 2)
+    check("1.4", 4.6)
     assert solved("1.4")
     check("1.4", 0)
     assert not solved("1.4") and "Still to solve: 1.4" in capsys.readouterr().out

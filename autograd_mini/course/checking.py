@@ -70,7 +70,7 @@ def solved(*exercises: str) -> bool:
     Examples
     --------
     >>> from autograd_mini.course import check, solved
-    >>> check("1.4", 2), check("2.7", None)
+    >>> check("1.4", 4.6), check("2.7", None)
     (Right., Not answered yet.)
     >>> solved("1.4", "2.7")
     This cell runs on your answers. Still to solve: 2.7.

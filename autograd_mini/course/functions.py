@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -43,8 +44,17 @@ class FunctionExercise:
     objection: Callable[[Function], str | None] = lambda f: None
 
     def run(self, f: Function, /, **arguments: Any) -> Results:
-        """Try `f` on one case."""
-        return {"The result": to_numbers(returned(f(*map(fresh, arguments.values()))))}
+        """Try `f` on one case. It may write to an array only if that changes no later result."""
+        copies = {name: copy(x) for name, x in arguments.items()}
+        results = self.read(returned(f(*copies.values())))
+        changed = [name for name, x in arguments.items() if not np.array_equal(x, copies[name])]
+        if changed and not _alike(self.read(returned(f(*copies.values()))), results):
+            raise Malformed(f"It changes {changed[0]}, so a second call gives another result.")
+        return results
+
+    def read(self, result: Any) -> Results:
+        """The numbers in what an answer returns."""
+        return {"The result": to_numbers(result)}
 
     def describe(self, **arguments: Any) -> list[str]:
         """A case, as lines of a verdict."""
@@ -58,8 +68,7 @@ class FunctionExercise:
         if isinstance(error, Malformed):
             yield str(error)
             return
-        line = failing_line(f, error)
-        yield f"{f'The line `{line}`' if line else 'It'} raised {type(error).__name__}: {error}"
+        yield _raised(f, error)
         has_matrix = any(getattr(x, "ndim", 0) > 1 for x in case.arguments.values())
         if has_matrix and isinstance(error, ValueError):
             shapes = ", ".join(f"{name} {np.shape(x)}" for name, x in case.arguments.items())
@@ -94,9 +103,7 @@ class FunctionExercise:
         outcomes = [self._outcome(f, case) for case in cases]
         failed = [i for i in range(len(cases)) if not _alike(outcomes[i], rights[i])]
         if not failed:
-            if objection := self.objection(f):
-                return Verdict(f"Not yet. The numbers are right, but {objection}")
-            return RIGHT
+            return self._verdict_on_method(f)
         case, got, right = cases[failed[0]], outcomes[failed[0]], rights[failed[0]]
         if isinstance(got, NotImplementedError):
             return BLANK
@@ -115,6 +122,13 @@ class FunctionExercise:
             return Verdict("\n".join([*lines, *self.crash(f, case, got)]))
         lines += list(_differences(got, right))[:_MOST_LISTED]
         return Verdict("\n".join(lines), self.draw(f, case, got, right))
+
+    def _verdict_on_method(self, f: Function) -> Verdict:
+        try:
+            objection = self.objection(f)
+        except Exception as error:
+            objection = f"it fails when the check looks at how it works.\n{_raised(f, error)}"
+        return Verdict(f"Not yet. The numbers are right, but {objection}") if objection else RIGHT
 
     def recognise(self, f: Function, tried: list[tuple[Case, Outcome]]) -> str:
         """The words for the first mistake that does what the answer does, in every case."""
@@ -152,11 +166,6 @@ def sample(rng: np.random.Generator, *shape: int) -> Any:
     return numbers if shape else float(numbers)
 
 
-def fresh(argument: Any) -> Any:
-    """A copy that the answer may write to."""
-    return argument.copy() if isinstance(argument, np.ndarray) else argument
-
-
 def returned(result: Any) -> Any:
     if result is None:
         raise Malformed("It returns None. Is a `return` missing?")
@@ -180,6 +189,11 @@ def agree(got: Floats, right: Floats) -> bool:
     if got.shape not in (right.shape, right.squeeze().shape):
         return False
     return np.allclose(got.ravel(), right.ravel(), rtol=1e-5, atol=1e-7, equal_nan=True)
+
+
+def _raised(f: Function, error: Exception) -> str:
+    line = failing_line(f, error)
+    return f"{f'The line `{line}`' if line else 'It'} raised {type(error).__name__}: {error}"
 
 
 def _alike(a: Outcome, b: Outcome) -> bool:

@@ -33,7 +33,7 @@ class NumberExercise:
 
     def judge(self, answer: Any, attempts: Mapping[str, Attempt]) -> Verdict:
         right = _evaluate(self.right, self.given)
-        numbers = read_array(answer, right.shape)
+        numbers = read_array(answer, right.shape, near=right)
         if not np.isfinite(numbers).all():
             return Verdict("Not yet: some of that is blank, or cannot be read as a number.")
 

@@ -36,8 +36,8 @@ def _needs_several_tapes(huber: Function) -> str | None:
         nodes = ag.topological_order(huber(ag.array([e, e]))[0])
         return [(x.op, [c for c in x.operands if type(c) is float]) for x in nodes]
 
-    if not tape(0.5) == tape(-0.5) == tape(3) == tape(-3):
-        return "it builds one graph for a small error and another for a large one, as `if` does."
+    if other := [e for e in (3, -3, -0.5, 0, 1, -1, 1000) if tape(e) != tape(0.5)]:
+        return f"it builds one graph for an error of 0.5 and another for {other[0]}, as `if` does."
     if not np.allclose(np.asarray(ag.array(huber(ag.array([1.0, -1.0]))).data), 0.5):
         return "not for an error of exactly 1 or −1, where the loss should be 0.5."
     return None
@@ -91,13 +91,14 @@ EXERCISES: dict[str, Any] = {
         "To test an answer, nudge x or y, and see how far each entry of the gradient moves.",
     ),
     "8.2": NumberExercise(
-        3 - 4 * 3**3 / (12 * 3**2),
+        5 - 4 * 5**3 / (12 * 5**2),
         [
-            (3 - 3**4 / (4 * 3**3), "That steps by −f / f′, which looks for a root of f."),
-            (4, "That step goes away from the minimum at 0."),
-            (-1, "That is the step. Where does it land?"),
-            (1, "That is the length of the step. Where does it land?"),
-            (3 - 108, "That steps by the gradient alone, without dividing by f″."),
+            (5 - 625 / 500, "That steps by −f / f′, which looks for a root of f."),
+            (5 - 300 / 500, "That steps by −f″ / f′: the fraction is upside down."),
+            (5 + 500 / 300, "That step goes away from the minimum at 0."),
+            (-500 / 300, "That is the step. Where does it land?"),
+            (500 / 300, "That is the length of the step. Where does it land?"),
+            (5 - 500, "That steps by the gradient alone, without dividing by f″."),
             (0, "That is the minimum, which one step reaches only on a parabola."),
         ],
         "To test your two derivatives, use `ag.grad` once, and then twice.",

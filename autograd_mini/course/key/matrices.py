@@ -15,12 +15,9 @@ from ..functions import (
     Malformed,
     Results,
     alone_and_in_pairs,
-    fresh,
-    returned,
     sample,
     to_numbers,
 )
-from ..introspection import Function
 from ..numeric import NumberExercise
 
 _GRADIENTS = "dW1", "db1", "dW2", "db2"
@@ -88,17 +85,12 @@ def _backpropagate_cases(rng: Generator) -> Iterator[Case]:
 
 
 class _GradientsExercise(FunctionExercise):
-    """A function that returns the gradients of two layers, and leaves the weights alone."""
+    """A function that returns the gradients of two layers."""
 
-    def run(self, f: Function, /, **arguments: Any) -> Results:
-        copies = [*map(fresh, arguments.values())]
-        gradients = returned(f(*copies))
-        if not isinstance(gradients, tuple | list) or len(gradients) != len(_GRADIENTS):
-            raise Malformed(f"It should return {', '.join(_GRADIENTS)}, not {show(gradients)}.")
-        for (name, before), after in zip(arguments.items(), copies):
-            if not np.array_equal(before.ravel(), after.ravel()):
-                raise Malformed(f"It changes {name}. It should only return the gradients.")
-        return {name: to_numbers(x, name) for name, x in zip(_GRADIENTS, gradients)}
+    def read(self, result: Any) -> Results:
+        if not isinstance(result, tuple | list) or len(result) != len(_GRADIENTS):
+            raise Malformed(f"It should return {', '.join(_GRADIENTS)}, not {show(result)}.")
+        return {name: to_numbers(x, name) for name, x in zip(_GRADIENTS, result)}
 
 
 _NO_TRANSPOSE = "The error goes back through the weights as they are, not through their transpose."

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ... import engine as ag
 from ..functions import Case, FunctionExercise, sample
-from ..introspection import Function, names_used
+from ..introspection import Function
 from ..nodes import Dual, DualExercise
 from ..numeric import NumberExercise
 
@@ -50,16 +50,26 @@ class _HessianExercise(FunctionExercise):
 
 
 def _forms_the_hessian(hessian_times: Function) -> str | None:
-    calls = []
+    """Passes Values as v, and counts the edges between them and the result.
+
+    This H is dense, so any product with it takes n² edges. One pass along v takes about 25 n.
+    """
 
     def f(x: Any) -> Any:
-        calls.append(x)
-        return ag.sum([each**3 for each in x])
+        return ag.dot(x, x) ** 2
 
-    hessian_times(f, np.ones(8), np.ones(8))
-    names = {name.lstrip(".") for name in names_used(hessian_times)}
-    if len(calls) >= 8 or names & {"hessian", "jacobian"}:
-        return "it forms H, or takes a pass for each input. One pass along v is enough."
+    n = 100
+    x, v = np.linspace(1, 2, n), ag.array(np.ones(n))
+    total = ag.sum(hessian_times(f, x, v))
+    if isinstance(total, ag.Value):
+        total.backward()
+    if not np.allclose(v.grad, ag.hessian(f)(x).sum(axis=0)):
+        return "it takes the numbers out of v's Values, so its work cannot be counted."
+    if (edges := sum(len(node.operands) for node in ag.topological_order(total))) >= n * n:
+        return (
+            f"it forms H, or takes a pass for each input: for {n} inputs it builds {edges:,} "
+            "edges. One pass along v is enough."
+        )
     return None
 
 
@@ -93,17 +103,18 @@ EXERCISES: dict[str, Any] = {
         ],
     ),
     "7.2": NumberExercise(
-        ag.jvp(lambda v: v[0] ** 2 * v[1], [3, 5], [1, -2])[1],
+        ag.jvp(lambda v: v[0] ** 2 * v[1], [3, 5], [4, -7])[1],
         [
             (30 + 9, "That lets both inputs move at speed 1."),
-            (30 + 18, "That lets y rise, but it falls."),
-            (30, "That has x's share, but y moves too."),
-            (-18, "That has y's share, but x moves too."),
-            (9 - 60, "Each speed is paired with the other input's slope."),
+            (30 - 63, "That lets x move at speed 1."),
+            (120 + 63, "That lets y rise, but it falls."),
+            (120, "That has x's share, but y moves too."),
+            (-63, "That has y's share, but x moves too."),
+            (9 * 4 - 30 * 7, "Each speed is paired with the other input's slope."),
             (45, "That is f itself, not its speed."),
-            (48 - 45, "That is how far f moves in a whole second, not its speed at the start."),
-            (12 / 5**0.5, "That scales the direction to length 1, but the speeds are given."),
-            ([30, -18], "Those are the two shares, and f moves by both at once."),
+            (-98 - 45, "That is how far f moves in a whole second, not its speed at the start."),
+            (57 / 65**0.5, "That scales the direction to length 1, but the speeds are given."),
+            ([120, -63], "Those are the two shares, and f moves by both at once."),
             ([30, 9], "That is the gradient, which has not met the speeds yet."),
         ],
         "To test an answer, move both inputs for 0.001 seconds, and see how far f moves.",
