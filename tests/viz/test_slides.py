@@ -87,6 +87,16 @@ def test_a_long_graph_has_no_small_text_on_its_slides(tmp_path):
     assert min(sizes) >= 14 and np.median(sizes) >= 20
 
 
+def test_a_slide_of_a_longer_graph_has_no_more_on_it(tmp_path):
+    def curves_on_a_slide(links):
+        y = ag.Value(0.5)
+        for _ in range(links):
+            y = y.sin()
+        return ag.walkthrough(y).steps[20].save(tmp_path / "step.svg").read_text().count("<path")
+
+    assert curves_on_a_slide(140) < 1.1 * curves_on_a_slide(50)
+
+
 def test_one_step_as_a_picture(tmp_path):
     step = ag.walkthrough_network(ag.SquaredErrorNetwork([2, 3, 2], rng=0), X, T).steps[11]
     (page,) = PdfReader(step.save(tmp_path / "step.pdf")).pages

@@ -100,6 +100,14 @@ class Bounds(NamedTuple):
     right: float
     bottom: float
 
+    def contains(self, other: "Bounds") -> bool:
+        across = self.left <= other.left and other.right <= self.right
+        return across and self.top <= other.top and other.bottom <= self.bottom
+
+    def overlaps(self, other: "Bounds") -> bool:
+        across = self.left <= other.right and other.left <= self.right
+        return across and self.top <= other.bottom and other.top <= self.bottom
+
 
 def straight(start: Point, end: Point) -> list[Point]:
     return [between(start, end, share) for share in (0, 1 / 3, 2 / 3, 1)]
@@ -140,7 +148,7 @@ def extent(label: Label) -> Point:
     return label.size or (max(map(width_of, label.lines)) + 8, 1.5 * TEXT * len(label.lines))
 
 
-def bounds(shapes: Iterable[Shape]) -> Bounds:
+def bounds(shapes: Iterable[Shape], margin: float = 4) -> Bounds:
     corners: list[Point] = []
     for shape in shapes:
         if isinstance(shape, Line):
@@ -149,7 +157,7 @@ def bounds(shapes: Iterable[Shape]) -> Bounds:
             (x, y), (width, height) = shape.at, extent(shape)
             corners += (x - width / 2, y - height / 2), (x + width / 2, y + height / 2)
     xs, ys = zip(*corners)
-    return Bounds(min(xs) - 4, min(ys) - 4, max(xs) + 4, max(ys) + 4)
+    return Bounds(min(xs) - margin, min(ys) - margin, max(xs) + margin, max(ys) + margin)
 
 
 @dataclass

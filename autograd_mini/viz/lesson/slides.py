@@ -1,6 +1,7 @@
 """A walkthrough's slides: as a PDF, as single pictures, and as a PowerPoint deck."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from ...engine.extras import require
 from ..common.canvas import printable
 from ..common.formula import plain
-from ..common.scene import Bounds, Scene, View, bounds
+from ..common.scene import Bounds, Label, Line, Scene, Shape, bounds
 from ..common.typesetting import typeset, typeset_pages
 from .step import Step
 
@@ -18,28 +19,75 @@ _WIDTH, _HEIGHT, _TITLE_HEIGHT = 960, 540, 46  # in points, as the template has 
 _WHOLE = 20, 46, 920, 328
 _STACKED = (20, 48, 920, 70), (20, 124, 920, 246)
 _SIDE_BY_SIDE = (20, 46, 330, 328), (370, 46, 570, 328)
-_SMALLEST, _DETAIL = 0.75, 1.35  # scales of the figure, whose text is 16 pt
+# Scales of the figure, whose text is 16 pt: the least for the whole and for a map, and a detail's
+_SMALLEST, _SMALLEST_MAP, _DETAIL = 0.75, 0.15, 1.35
 
 
 def _fit(box: Bounds, area: Sequence[float]) -> float:
     return min(area[2] / (box.right - box.left), area[3] / (box.bottom - box.top))
 
 
-def _detail(view: View, whole: Bounds, area: Sequence[float]) -> dict[str, Any]:
-    """The part of the figure where the step happens; or a close-up, if that part is too large."""
-    if _fit(view.focus, area) < _DETAIL:
-        return {"area": area, "bounds": bounds(view.close_up), "close_up": view.close_up}
+def _window(focus: Bounds, whole: Bounds, area: Sequence[float], scale: float) -> Bounds:
+    """The part of the figure around `focus` that fills `area` at this scale."""
 
     def span(axis: int) -> tuple[float, float]:
-        half, low, high = area[2 + axis] / _DETAIL / 2, whole[axis], whole[2 + axis]
-        centre = (view.focus[axis] + view.focus[2 + axis]) / 2
+        half, low, high = area[2 + axis] / scale / 2, whole[axis], whole[2 + axis]
+        centre = (focus[axis] + focus[2 + axis]) / 2
         centre = (
             max(low + half, min(high - half, centre)) if high - low > 2 * half else (low + high) / 2
         )
         return centre - half, centre + half
 
     (left, right), (top, bottom) = span(0), span(1)
-    return {"area": area, "bounds": (left, top, right, bottom), "close_up": None}
+    return Bounds(left, top, right, bottom)
+
+
+class _Pictures:
+    """What each slide shows of a scene. Slides share their `shapes`, and refer to them by index.
+
+    A slide gets only the shapes in view, so a long graph costs no more for each than a short one.
+    """
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.whole = scene, bounds(scene.shapes())
+        self.shapes: list[Shape] = []
+        self._indices: dict[tuple[int, bool], int] = {}
+        self._boxes = [bounds([shape], margin=0) for shape in scene.shapes()]
+
+    def of_step(self, n: int, alt: str) -> list[dict[str, Any]]:
+        """The whole figure if it is legible, and otherwise a map with a detail."""
+        whole, (focus, close_up) = self.whole, self.scene.views[n]
+        if _fit(whole, _WHOLE) >= _SMALLEST:
+            return [self._part(n, whole, _WHOLE, alt)]
+        is_long = whole.right - whole.left > 3 * (whole.bottom - whole.top)
+        map_area, area = _STACKED if is_long else _SIDE_BY_SIDE
+        scale = max(_fit(whole, map_area), min(_fit(focus, map_area), _SMALLEST_MAP))
+        around = _window(focus, whole, map_area, scale)
+        overview = self._part(n, around, map_area, "A map of the figure", has_text=False)
+        if _fit(focus, area) >= _DETAIL:
+            return [overview, self._part(n, _window(focus, whole, area, _DETAIL), area, alt)]
+        shapes = [self._index(shape, has_text=True) for shape in close_up]
+        return [overview, {"area": area, "bounds": bounds(close_up), "shapes": shapes, "alt": alt}]
+
+    def _part(
+        self, n: int, window: Bounds, area: Sequence[float], alt: str, has_text: bool = True
+    ) -> dict[str, Any]:
+        """A label that the window's edge cuts loses its text: half a number would mislead."""
+        shapes = []
+        for entry, box in zip(self.scene.timeline, self._boxes):
+            if entry.start <= n < entry.stop and window.overlaps(box):
+                is_legible = has_text and window.contains(box)
+                if is_legible or isinstance(entry.shape, Line) or entry.shape.size:
+                    shapes.append(self._index(entry.shape, is_legible))
+        return {"area": area, "bounds": window, "shapes": shapes, "alt": alt}
+
+    def _index(self, shape: Shape, has_text: bool) -> int:
+        if (key := (id(shape), has_text)) not in self._indices:
+            if isinstance(shape, Label) and not has_text:
+                shape = replace(shape, lines=(), room=0)
+            self._indices[key] = len(self.shapes)
+            self.shapes.append(shape)
+        return self._indices[key]
 
 
 def _title(step: Step) -> str:
@@ -47,32 +95,18 @@ def _title(step: Step) -> str:
 
 
 def _data(steps: Sequence[Step], scene: Scene, numbers: Sequence[int]) -> dict[str, Any]:
-    whole = bounds(scene.shapes())
-    is_legible = _fit(whole, _WHOLE) >= _SMALLEST
-    is_long = whole.right - whole.left > 3 * (whole.bottom - whole.top)
-    map_area, detail_area = _STACKED if is_long else _SIDE_BY_SIDE
-    return {
-        "bounds": whole,
-        "area": _WHOLE if is_legible else map_area,
-        "timeline": [
-            entry
-            for entry in scene.timeline
-            if entry.start <= numbers[-1] and entry.stop > numbers[0]
-        ],
-        "count": len(steps),
-        "has_titles": True,
-        "slides": [
-            {
-                "number": n,
-                "phase": _title(step := steps[n - 1]),
-                "title": step.title,
-                "lines": step.lines,
-                "description": plain(step.description),
-                "detail": None if is_legible else _detail(scene.views[n], whole, detail_area),
-            }
-            for n in numbers
-        ],
-    }
+    pictures = _Pictures(scene)
+    slides = [
+        {
+            "number": n,
+            "phase": _title(step := steps[n - 1]),
+            "title": step.title,
+            "lines": step.lines,
+            "pictures": pictures.of_step(n, plain(step.description)),
+        }
+        for n in numbers
+    ]
+    return {"slides": slides, "shapes": pictures.shapes, "count": len(steps), "has_titles": True}
 
 
 def slides(steps: Sequence[Step], scene: Scene, form: str, only: int = 0) -> bytes:
