@@ -29,7 +29,7 @@ from .viz.film.film import watch
 from .viz.lesson.on_graph import walkthrough
 from .viz.lesson.on_network import walkthrough_network
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "SigmoidSoftmaxNetwork", "SquaredErrorNetwork", "TraceError", "assignment", "closed_form",
     "diagnose", "draw", "draw_network", "explain", "fit", "jit", "load_iris", "nn", "optim",

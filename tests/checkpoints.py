@@ -69,6 +69,27 @@ class Running(nn.Module):
     loss = Own.loss
 
 
+class Gains:
+    def __init__(self, rng):
+        self.each = [ag.Value(x) for x in np.random.default_rng(rng).normal(size=2)]
+
+
+class Tallying(nn.Module):
+    """Its weights lie in a plain object, and its state makes no array."""
+
+    def __init__(self, rng):
+        self.gains, self.counts, self.last = Gains(rng), {}, None
+
+    def forward(self, x):
+        sign = bool(x[0] > 0)
+        self.counts[sign] = self.counts.get(sign, 0) + 1
+        shift = 0 if self.last is None else self.last[0] * self.last[1]["sum"]
+        self.last = x, {"sum": x.sum()}
+        return ag.array(self.gains.each) * (x + shift) / self.counts[sign]
+
+    loss = Own.loss
+
+
 MODELS = {
     "squared_error": lambda rng: ag.SquaredErrorNetwork([2, 3, 2], ag.tanh, rng=rng),
     "sigmoid_softmax": lambda rng: ag.SigmoidSoftmaxNetwork([2, 3, 2], rng=rng),
@@ -108,7 +129,16 @@ def write_running(folder):
     np.save(folder / "running_losses.npy", train(model, adam).loss)
 
 
+def write_tallying(folder):
+    model = Tallying(0)
+    train(model, OPTIMIZERS["sgd"](model.parameters()))
+    (folder / "tallying.pickle").write_bytes(pickle.dumps(model))
+    np.savez(folder / "tallying.npz", **model.state_dict())
+    np.save(folder / "tallying_outputs.npy", outputs(model))
+
+
 def write(folder):
+    write_tallying(folder)
     write_odds_and_ends(folder)
     write_running(folder)
     expected = {}

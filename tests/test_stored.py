@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from checkpoints import MODELS, OPTIMIZERS, Running, outputs, train
+from checkpoints import MODELS, OPTIMIZERS, Running, Tallying, outputs, train
 
 import autograd_mini as ag
 
 FORMATS = sorted((Path(__file__).parent / "stored").iterdir())
-pytestmark = pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+
+
+def since(number):
+    return pytest.mark.parametrize("folder", FORMATS[number - 1 :], ids=lambda folder: folder.name)
 
 
 def arrays(path):
@@ -18,6 +21,7 @@ def arrays(path):
         return dict(file)
 
 
+@since(1)
 @pytest.mark.parametrize("name", MODELS)
 def test_a_state_dict_gives_the_same_outputs(folder, name):
     model = MODELS[name](7)
@@ -26,6 +30,7 @@ def test_a_state_dict_gives_the_same_outputs(folder, name):
     np.testing.assert_allclose(outputs(model), right, rtol=1e-14)
 
 
+@since(1)
 @pytest.mark.parametrize("jit", [False, pytest.param(True, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("rule", OPTIMIZERS)
 @pytest.mark.parametrize("name", MODELS)
@@ -39,6 +44,7 @@ def test_a_checkpoint_resumes_with_the_same_numbers(folder, name, rule, jit):
     np.testing.assert_allclose(weights, right[f"{name}_{rule}_weights"], 1e-12)
 
 
+@since(1)
 def test_a_running_mean_and_a_counter_resume(folder):
     runs = [pickle.loads((folder / "running.pickle").read_bytes())]
     sources = []
@@ -57,6 +63,15 @@ def test_a_running_mean_and_a_counter_resume(folder):
         assert model.count == 24 and len(model.parameters()) == 6
 
 
+@since(4)
+def test_state_that_makes_no_array_resumes(folder):
+    fresh = Tallying(7)
+    fresh.load_state_dict(arrays(folder / "tallying.npz"))
+    for model in fresh, pickle.loads((folder / "tallying.pickle").read_bytes()):
+        np.testing.assert_allclose(outputs(model), np.load(folder / "tallying_outputs.npy"), 1e-14)
+
+
+@since(1)
 @pytest.mark.slow
 def test_whatever_else_a_model_kept_opens_too(folder):
     model = pickle.loads((folder / "odds_and_ends.pickle").read_bytes())

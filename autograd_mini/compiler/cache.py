@@ -26,7 +26,7 @@ from .layouts import (
     without_values,
 )
 from .machine import Machine, load_kernel
-from .noise import Draws, rewind, states_of
+from .noise import Draws, States, rewind, states_of
 from .notices import Wait
 from .passes import optimize
 from .staleness.snapshot import Snapshot
@@ -172,6 +172,8 @@ class TapeCache:
         if call.busy_seconds > _MOST_PLAIN_SECONDS + 1e-4 * call.nodes:  # or it was an import
             self.budget.cause = "it does too much work on plain numbers to be traced"
             return None
+        if _distinct(call.states) < _distinct(states_of(call.states)):
+            return None  # the call has reseeded a copy of a Dropout, and the next will not
         function = self.function
         tracer = Tracer(call.generators, min(SOME_NODES + 10 * call.nodes, MOST_NODES))
         states = states_of(call.generators)
@@ -211,6 +213,10 @@ class TapeCache:
         self.audits.postpone(self.eager_seconds)
         self.budget.note_new_tape()
         return entry
+
+
+def _distinct(states: States) -> int:
+    return len(set(map(repr, states.values())))
 
 
 def _layout_of(result: Any) -> Layout:

@@ -12,8 +12,10 @@ from ..engine.arrays import Array, array, objects, pack, result, scalar, vector
 from ..engine.arrays.array import check_size
 from ..engine.dots import dots
 from ..engine.observer import observer
+from ..engine.op import Op
 from ..engine.reals import show, to_count, to_float
 from ..engine.value import Value
+from .calls import current, reseed_clone
 from .module import Module
 
 Activation = Callable[[Any], Any] | None
@@ -70,12 +72,11 @@ class Linear(Module):
         self.name_nodes("w[{0},{1}]", "b[{0}]", "net[{0}]", "out[{0}]")
 
     def _attributes(self) -> dict[str, Any]:
-        """As in PyTorch, a bias or an activation that is None is not stored."""
+        """As in PyTorch, a missing bias is not stored. An activation is, if it has weights."""
         found = super()._attributes()
-        found["activations"] = {
-            j: g for j, g in enumerate(found.get("activations", ())) if g is not None
-        }
-        return {name: item for name, item in found.items() if name != "bias" or item is not None}
+        units = enumerate(found.get("activations", ()))
+        found["activations"] = {j: g for j, g in units if not isinstance(g, Op | None)} or None
+        return {k: x for k, x in found.items() if x is not None or k not in ("bias", "activations")}
 
     def name_nodes(self, weight: str, bias: str, net: str, output: str) -> None:
         """Set the labels. In each pattern, {0} is the unit's index and {1} its input's."""
@@ -235,6 +236,8 @@ class Dropout(Module):
         if not self.training or p == 0:
             return result(inputs.ravel().tolist(), inputs.shape)
         tracer, scale = observer.get(), 1 / (1 - p) if p < 1 else 0.0
+        if tracer is None and (running := current.get()):  # for one that the model does not hold
+            reseed_clone(self.rng, running.rng_states)
         draws = tracer.uniform(self.rng, inputs.size) if tracer else self.rng.random(inputs.size)
         kept = [v * ((u >= p) * scale) for v, u in zip(inputs.flat, draws.tolist())]
         return result(kept, inputs.shape)

@@ -1,11 +1,6 @@
 """`Module`: whatever has parameters and a forward pass."""
 
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, field
-from operator import is_
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -16,30 +11,20 @@ from ..engine.arrays.array import are_numbers
 from ..engine.callers import refuse_weights_from_forward
 from ..engine.reals import REAL, Floats, show
 from ..engine.value import NO_GRADIENT, Value, clock
+from .calls import call, current, in_mode, note_write, places, reseed_clone
 from .compiled import ModelCache, predict_compiled
 from .data import check_columns, check_one_shape, naming_row, observations, row_of
-from .holdings import SMALL, Entry, Holder, Keys, by_path, entries, kind_of, lock, modules, places
-from .lost_weights import refuse_computed, refuse_made_by_calls, refuse_step, refuse_stray_layers
+from .holdings import Entry, Holder, by_path, entries, kind_of, lock, modules, paths_of_values
+from .lost_weights import refuse_computed, refuse_step, refuse_stray_layers
 from .state import detached, load, state_of
 
 Jit = bool | Literal["strict"]
-# The calls that are under way, outermost first: each one's module, and when it began.
-_calls: ContextVar[tuple[tuple["Module", int], ...]] = ContextVar("calls", default=())
-_CONTAINERS = (list, dict, deque)
 
 
 class Parameters(list[Value]):
     """What `parameters()` returns: the weights, and the `shapes` of the arrays that hold them."""
 
     shapes: list[tuple[int, ...]]
-
-
-@dataclass
-class _Notes:
-    """What a module remembers from one call to the next."""
-
-    was_called: bool = False  # since the last assignment from outside, `train` or `eval`
-    new_leaves: dict[Any, Value] = field(default_factory=dict)  # some that calls made and kept
 
 
 class Module(Holder):
@@ -66,20 +51,21 @@ class Module(Holder):
     array([1., 3., 5.])
     """
 
-    _unpickled = frozenset({"_made", "_notes", "_listed", "_compiled"})
+    _unpickled = frozenset({"_made", "_was_called", "_new_leaves", "_listed", "_compiled"})
     _unwatched = _unpickled | {"_written", "_columns", "_labels"}  # by the compiler
     _unstored = _unwatched | {"training"}
     _traced_generators: tuple[str, ...] = ()  # attributes that the compiler lets a call draw from
     training: bool
     _made: int  # when
-    _notes: _Notes
+    _was_called = False  # since the last assignment from outside, `train` or `eval`
+    _new_leaves: dict[Any, Value]  # some that calls made and kept
     _compiled: ModelCache  # the tapes of the last few calls of `fit` and `predict`
-    _listed: Mapping[Value, Entry] = {}  # all that `parameters` has ever given, and from where
+    _listed: Mapping[Value, str] = {}  # all that `parameters` has ever given, and from where
     _columns: Mapping[str, list[Any]] = {}  # those of the last frames that `fit` saw, as X and Y
 
     def __new__(cls, *args: Any, **options: Any) -> Any:
         self = super().__new__(cls)
-        vars(self).update(training=True, _made=next(clock), _notes=_Notes(), _compiled=ModelCache())
+        vars(self).update(training=True, _made=next(clock), _new_leaves={}, _compiled=ModelCache())
         return self
 
     def forward(self, x: Any) -> Any:
@@ -87,42 +73,7 @@ class Module(Holder):
         raise NotImplementedError(f"{type(self).__name__} must define forward(self, x)")
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        return self._call(self.forward, args, options)
-
-    def _call(self, method: Callable[..., Any], args: Any, options: Any) -> Any:
-        """Run `method`, and note the attributes that it writes."""
-        outer, start = _calls.get(), next(clock)
-        if outer and self.training and not outer[-1][0].training and not _holds(outer, self):
-            with in_mode(self, training=False):  # eval() could not reach it, as in a closure
-                return self._call(method, args, options)
-        # Each call watches the small containers. The first watches all, to any depth.
-        is_first, self._notes.was_called = not self._notes.was_called, True
-        if is_first and not outer:
-            _reseed_clones(self)
-        before = {
-            name: places(item) if is_first else item.copy()
-            for name, item in vars(self).items()
-            if name not in self._unstored and name not in self._written
-            if is_first or (isinstance(item, _CONTAINERS) and len(item) <= SMALL)
-        }
-        token = _calls.set((*outer, (self, start)))
-        try:
-            output = method(*args, **options)
-        finally:
-            _calls.reset(token)
-            for name, item in before.items():
-                now = vars(self).get(name)
-                if not _is_same(item, places(now) if is_first else now):
-                    self._note_write(name, item if is_first else places(item))
-        if self._written:
-            refuse_made_by_calls(self, output, start)
-        return output
-
-    def _note_write(self, name: str, before: Mapping[Keys, Any]) -> None:
-        own = {
-            keys: x if kind_of(x) in ("weight", "module") else None for keys, x in before.items()
-        }
-        vars(self)["_written"] = {**self._written, name: own}
+        return call(self, self.forward, args, options)
 
     def predict(self, X: Any, jit: Jit = False) -> NDArray[Any]:
         """Compute the output for each row of `X`, in evaluation mode.
@@ -159,8 +110,7 @@ class Module(Holder):
         if not isinstance(mode, bool):
             raise TypeError(f"mode must be True or False, not {show(mode)}. To train, use ag.fit")
         for module in modules(self):
-            vars(module)["training"] = mode
-            module._notes.was_called = False  # in this mode, a call may write elsewhere
+            vars(module).update(training=mode, _was_called=False)  # calls may now write elsewhere
         return self
 
     def eval(self) -> Self:
@@ -172,9 +122,11 @@ class Module(Holder):
         found = list(entries(self))
         refuse_stray_layers(found)
         lock(found)
-        _reseed_clones(self)
+        states: dict[str, Any] = {}
+        for rng in generators(found):
+            reseed_clone(rng, states)
         weights = [entry for entry in found if entry.kind == "weight"]
-        leaves = {x: entry for entry in weights for x in entry.values if x.op is None}
+        leaves = {x: path for x, path in paths_of_values(weights).items() if x.op is None}
         refuse_computed([entry for entry in found if entry.kind == "computed"], set(leaves))
         if not leaves.keys() <= self._listed.keys():
             vars(self)["_listed"] = {**self._listed, **leaves}
@@ -186,7 +138,7 @@ class Module(Holder):
 
     def named_weights(self) -> dict[str, NDArray[Any]]:
         """Each weight or array of weights, as an object array, by its attribute path."""
-        weights = by_path(entry for entry in entries(self) if entry.kind == "weight")
+        weights = by_path(entries(self), "weight")
         return {path: objects(entry.item, path) for path, entry in weights.items()}
 
     def zero_grad(self) -> None:
@@ -205,30 +157,25 @@ class Module(Holder):
 
     def __setattr__(self, name: str, item: Any) -> None:
         old: Any = None if name in self._written else vars(self).get(name)
-        is_weight, calls = isinstance(old, Value | Array) and kind_of(old) == "weight", _calls.get()
+        is_weight = isinstance(old, Value | Array) and kind_of(old) == "weight"
         if is_weight and _is_numbers(item):  # into the same Values, which an optimizer may hold
             old.data = floats(item, name)
             return
-        if calls and self._made < calls[0][1]:
-            is_new = name not in vars(self)
-            if (
-                name not in self._written
-                and name not in self._unstored
-                and (is_new or item is not old)
-            ):
-                self._note_write(name, {} if is_new else places(old))
+        if is_weight:
+            refuse_step(name, old, item)
+        if (running := current.get()) and self._made < running.start:
+            is_change = name not in vars(self) or item is not old
+            if is_change and name not in self._written and name not in self._unstored:
+                note_write(self, name, places(old) if name in vars(self) else {})
         else:
-            if is_weight:
-                refuse_step(name, old, item)
             if kind_of(item) == "computed" and _is_numbers(item):
                 item = item.detach()  # a copy of some weights is a weight of its own
-            found = list(entries(item, (name,), (id(self),)))
+            found = list(entries(item, (name,), around=[self]))
             if not is_weight and any(entry.kind == "weight" for entry in found):
                 refuse_weights_from_forward(name)
             lock(found)
-            self._notes.was_called = False
-            if name in self._written:
-                vars(self)["_written"] = {k: x for k, x in self._written.items() if k != name}
+            others = {key: x for key, x in self._written.items() if key != name}
+            vars(self).update(_written=others, _was_called=False)
         super().__setattr__(name, item)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -239,7 +186,7 @@ class Module(Holder):
         vars(self).update(state)
         for name, role in vars(self).pop("_roles", {}).items():  # format 2
             is_stored = role == "state" and name in state
-            self._note_write(name, dict.fromkeys(places(state[name])) if is_stored else {})
+            note_write(self, name, dict.fromkeys(places(state[name])) if is_stored else {})
         lock(list(entries(self)))  # a copied array comes back unlocked
 
 
@@ -248,45 +195,10 @@ def check_jit(jit: Any) -> None:
         raise ValueError(f'jit must be True, False or "strict", not {show(jit)}')
 
 
-@contextmanager
-def in_mode(model: Module, training: bool) -> Iterator[None]:
-    """Set the mode for a while. Each module then gets back the one that it had."""
-    before = [(vars(module), vars(module)["training"]) for module in modules(model)]
-    try:
-        for attributes, _ in before:
-            attributes["training"] = training
-        yield
-    finally:
-        for attributes, mode in before:
-            attributes["training"] = mode
-
-
-def bit_generators(model: Module) -> list[Any]:
-    """The sources of randomness of the Dropouts in `model`, each once."""
-    found = (getattr(x, name) for x in modules(model) for name in x._traced_generators)
-    return list(dict.fromkeys(generator.bit_generator for generator in found))
-
-
-def _reseed_clones(model: Module) -> None:
-    """Copies of one Dropout would drop the same units. This is deterministic, so runs repeat."""
-    seen = set()
-    for bits in bit_generators(model):
-        while repr(bits.state) in seen:
-            bits.state = type(bits)(bits.random_raw(4)).state
-        seen.add(repr(bits.state))
-
-
-def _holds(calls: Any, module: Module) -> bool:
-    return any(x is module for caller, _ in calls for x in modules(caller))
-
-
-def _is_same(before: Any, after: Any) -> bool:
-    """Whether a container holds the very objects that its earlier copy holds."""
-    if type(before) is not type(after) or len(before) != len(after):
-        return False
-    if isinstance(before, dict):
-        before, after = before.values(), after.values()
-    return all(map(is_, before, after))
+def generators(found: list[Entry]) -> list[Any]:
+    """Those of the Dropouts among a model's entries."""
+    held = [entry.item for entry in found if entry.kind == "module"]
+    return [getattr(module, name) for module in held for name in module._traced_generators]
 
 
 def _is_numbers(item: Any) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..engine.arrays import scalar
+from .calls import call
 
 
 @dataclass(frozen=True)
@@ -20,5 +21,5 @@ class Objective:
 
     def __call__(self, x: Any, y: Any) -> Any:
         model, loss = self.model, self.loss
-        found = model._call(model.loss, (x, y), {}) if loss is None else loss(model(x), y)
+        found = call(model, model.loss, (x, y), {}) if loss is None else loss(model(x), y)
         return scalar(found, "the loss")

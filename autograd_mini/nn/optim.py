@@ -15,7 +15,8 @@ from ..engine.reals import NO_GRADIENT, REAL, Floats, show, to_count, to_float
 from ..engine.slots import assign, data_of
 from ..engine.value import Value, clock
 from .holdings import State
-from .state import check_is_state, same_type_as
+from .state import check_is_state
+from .stored_forms import same_type_as
 
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop"]
 
@@ -58,6 +59,7 @@ class Optimizer:
 
     moment_names: ClassVar[tuple[str, ...]] = ()  # what the rule remembers of each weight, from 0
     _squares: ClassVar[tuple[str, ...]] = ()  # the moments that cannot be negative
+    _unstored = ("params",)  # so a model that keeps its optimizer does not store it
     _shapes = ""  # of the arrays that the parameters came from, if it was told
     made: float = math.inf  # when; a weight that is younger cannot have been left out on purpose
 

@@ -10,18 +10,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..compiler.noise import rewind, states_of
+from ..engine.arrays import Array
 from ..engine.extras import require
 from ..engine.graph import blame
 from ..engine.reals import Printable, show, to_count
 from ..engine.value import Value, clock
+from .calls import in_mode
 from .compiled import CompiledSteps
 from .data import check_columns, check_pairing, columns_of, naming_row, observations, row_of
 from .holdings import entries, look_up, replaced
 from .lost_weights import refuse_untrained
-from .module import Jit, Module, bit_generators, check_jit, in_mode
+from .module import Jit, Module, check_jit, generators
 from .objective import Objective
 from .optim import Divergence, Optimizer
 from .progress import Progress
+from .stored_forms import refill
 
 
 @dataclass(repr=False)
@@ -234,21 +238,18 @@ class _Trainer:
         """A function that puts the model and the optimizer back as they are now."""
         optimizer = self.optimizer
         before = optimizer.weights(), optimizer.moments, optimizer.steps
-        found = [entry for entry in entries(self.model) if entry.kind != "created"]
-        copies = [
-            (x.item, x.item.copy()) for x in found if type(x.item) in (np.ndarray, list, deque)
-        ]
-        rng_states = [(bits, bits.state) for bits in bit_generators(self.model)]
+        found = [entry for entry in entries(self.model) if entry.kind != "ignored"]
+        mutable = (x.item for x in found if isinstance(x.item, np.ndarray | list | deque | dict))
+        copies = [(x, x.copy()) for x in mutable if not isinstance(x, Array)]
+        rng_states = states_of(generators(found))
 
         def undo() -> None:
             self.compiled = None
             optimizer.restore(*before)
-            for bits, state in rng_states:
-                bits.state = state
+            rewind(rng_states)
             for item, numbers in copies:
                 if not isinstance(item, np.ndarray):
-                    item.clear()
-                    item.extend(numbers)
+                    refill(item, numbers)
                 elif item.flags.writeable:
                     item[...] = numbers
             for entry in found:

@@ -1,9 +1,11 @@
 """What a model holds is trained and stored, or refused. What a call creates is neither."""
 
 import copy
+import logging
 import pickle
 import re
-from collections import deque
+import threading
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from functools import partial
 from types import MappingProxyType, SimpleNamespace
@@ -585,3 +587,132 @@ def test_weights_that_a_call_reorders_stay_weights():
     model = Turns()
     before = set(model.parameters())
     assert model(1.0).data == 2 and set(model.parameters()) == before
+
+
+class PlainNeuron:
+    """As in micrograd, but with no base class."""
+
+    def __init__(self, rng):
+        self.w = [Value(x) for x in rng.normal(size=2)]
+
+    def __call__(self, x):
+        return ag.dot(self.w, x)
+
+
+class PlainLayer:
+    __slots__ = ("neurons",)
+
+    def __init__(self, rng):
+        self.neurons = [PlainNeuron(rng) for _ in range(2)]
+
+    def __call__(self, x):
+        return ag.sum([neuron(x) for neuron in self.neurons])
+
+
+def test_weights_count_at_any_depth_in_plain_objects(tmp_path):
+    def make(seed):
+        return nn.Sequential(PlainLayer(np.random.default_rng(seed)), nn.Linear(1, 1, rng=0))
+
+    model, before = make(0), make(0).state_dict()
+    train(model)
+    assert len(model.parameters()) == 6
+    assert all((numbers != before[key]).all() for key, numbers in model.state_dict().items())
+    assert (reloaded(model, make(1), tmp_path).predict(X) == model.predict(X)).all()
+    model.load_state_dict({k: x for k, x in before.items() if "neurons" not in k})  # format 3
+    with pytest.raises(ValueError, match=r"missing \['layers.0.neurons.1.w.0"):
+        model.load_state_dict({k: x for k, x in before.items() if "neurons.1" not in k})
+
+
+def test_linked_plain_objects_count_once():
+    neurons = [PlainNeuron(np.random.default_rng(0)) for _ in range(30)]
+    for neuron in neurons:
+        neuron.others = neurons[:]
+    model = Line(first=neurons[0], again=neurons[0])
+    state = model.state_dict()
+    assert len(model.parameters()) == 63 and len(state) == 62
+    model.load_state_dict(state | {"again.w.0": state["first.w.0"]})  # as format 3 had it
+
+
+def test_the_search_stops_at_other_packages_objects():
+    logger, handler = logging.Logger("of the model"), logging.NullHandler()
+    handler.session = {"another model": Line()}
+    logger.addHandler(handler)
+    model = Line(
+        logger=logger, rng=np.random.default_rng(), lock=threading.Lock(), np=np, kind=Line
+    )
+    assert list(model.state_dict()) == ["w", "b"]
+
+
+class Masking(Line):
+    def forward(self, x):
+        exec(self.line)
+        return super().forward(x) * self.gains[0]
+
+
+@pytest.mark.parametrize(
+    "line", ["self.w = self.w * [1, 0]", "self.w = self.w / np.linalg.norm(self.w)", "self.b *= 2"]
+)
+def test_a_call_cannot_replace_a_weight_by_a_function_of_itself(line):
+    model = Masking(line=line, gains=[Value(1)])
+    with pytest.raises(TypeError, match="use a local variable"):
+        model(X[0])
+    assert len(model.parameters()) == 4
+
+
+@pytest.mark.parametrize("line", ["self.w = self.w * self.b", "self.gains[0] = self.gains[0] * 2"])
+def test_fit_refuses_a_weight_that_a_call_buries_in_new_nodes(line):
+    model = Masking(line=line, gains=[Value(1)])
+    for _ in range(2):
+        with pytest.raises(TypeError, match="use a local variable"):
+            train(model)
+
+
+def test_a_recurrent_state_may_start_as_values():
+    model = Masking(line="self.h = ag.tanh(self.h * self.b)", h=ag.array([1, 2]), gains=[1])
+    model(X[0]), model(X[0])
+    np.testing.assert_allclose(model.state_dict()["h"], np.tanh(np.tanh([0.1, 0.2]) * 0.1))
+
+
+@pytest.mark.parametrize("start", [np.zeros(2), [0.0, 0.0]])
+def test_state_of_the_wrong_shape_does_not_load_after_a_call(start):
+    model = Centred(mean=start, count=0, learning=True)
+    model(X[0])
+    with pytest.raises(ValueError, match=r"\(3,\), not \(2,\)"):
+        model.load_state_dict(model.state_dict() | {"mean": np.ones(3)})
+
+
+@pytest.mark.parametrize("start", [None, np.zeros((0, 2)), np.zeros((1, 2))])
+def test_state_that_calls_resize_loads_in_any_shape(start):
+    line = "self.seen = np.vstack([x] if self.seen is None else [self.seen, x])"
+    model = Masking(line=line, seen=start, gains=[1])
+    model(X[0])
+    earlier = model.state_dict()
+    model(X[1])
+    model.load_state_dict(earlier)
+    np.testing.assert_equal(model.seen, earlier["seen"])
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [
+        (None, "self.s = {'mean': x / 3, 'n': 1, 'unit': 'µm', 'gap': None, 'cap': np.inf}"),
+        (None, "self.s = [x, (x[:1] * self.b, [self.b * 2])]"),
+        ([], "self.s.append({'x': x > 0})"),
+        ({}, "self.s[int(x[0]), 'a'] = deque([x[1].item()], 3)"),
+        (defaultdict(float), "self.s[int(x[0])] += x[1].item()"),
+    ],
+)
+def test_state_that_makes_no_array_is_stored(start, line, tmp_path):
+    model, twin = (Masking(line=line, s=copy.copy(start), gains=[1]) for _ in range(2))
+    keys = list(model.state_dict())
+    model.predict(X)
+    assert list(model.state_dict()) == keys and len(model.parameters()) == 3
+    assert repr(reloaded(model, twin, tmp_path).s) == repr(model.s) != repr(start)
+
+
+def test_a_bad_row_also_restores_a_dict():
+    model = Masking(line="self.s[x[0]] = 1", s={}, gains=[1])
+    with pytest.raises(ValueError, match="row 1"):
+        ag.fit(model, X, [[1], [1, 2], [1]], optimizer=optim.SGD(model.parameters(), 0.1),
+               loss=nn.mse_loss, shuffle=False)  # fmt: skip
+    assert model.s == {}

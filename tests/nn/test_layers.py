@@ -204,6 +204,29 @@ def test_cloned_dropouts_are_independent_and_a_copied_model_resumes_alike(clone,
         assert found.mean() < 1.5 and (twin(ones) == found).all()  # 4 if they drop alike
 
 
+def with_clones_in_closures():
+    one = nn.Dropout(rng=0)
+    other = copy.deepcopy(one)
+    return nn.Sequential(nn.Linear(1, 200, rng=0), lambda h: one(h), lambda h: other(h))
+
+
+def test_cloned_dropouts_in_closures_are_independent():
+    assert np.mean(with_clones_in_closures()(1.0).data != 0) == pytest.approx(1 / 4, abs=0.1)
+
+
+@pytest.mark.slow
+def test_cloned_dropouts_in_closures_compile():
+    def losses(jit):
+        model = with_clones_in_closures()
+        options = {"optimizer": ag.optim.SGD(model.parameters(), 0.1), "loss": nn.mse_loss}
+        return ag.fit(model, [1, 2], np.ones((2, 200)), epochs=9, rng=0, jit=jit, **options).loss
+
+    np.testing.assert_allclose(losses("strict"), losses(False))
+    model, compiled = with_clones_in_closures(), ag.jit(with_clones_in_closures(), strict=True)
+    for x in range(9):
+        np.testing.assert_allclose(compiled(x + 0.5), model(x + 0.5).data)
+
+
 @pytest.mark.parametrize("jit", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_dropout_in_a_closure_follows_the_model(jit):
     first, dropout = nn.Linear(1, 4, rng=0), nn.Dropout(1)

@@ -1,0 +1,99 @@
+"""One item of a model as an array for `np.savez`, and back."""
+
+import copy
+import json
+from collections import deque
+from contextlib import suppress
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from ..engine.arrays import Array, array, floats
+from ..engine.arrays.reading import is_pandas
+from ..engine.value import Value
+from .holdings import Entry, kind_of
+
+_NONE = (0, 0)  # the shape of the array that stands for None, or for what cannot be stored
+_FROM_JSON: dict[str, Any] = {
+    "dict": dict, "list": list, "tuple": tuple, "deque": lambda pair: deque(*pair),
+    "array": np.array, "values": lambda numbers: array(numbers)[()],
+}  # fmt: skip
+
+
+def stored_form(entry: Entry) -> Any:
+    """One array of numbers; or, for state that makes none, JSON in an array of bytes."""
+    item = entry.item
+    if entry.kind == "weight":
+        return floats(item, entry.path)
+    if item is None or (entry.kind == "numbers" and isinstance(item, dict)):
+        return np.empty(_NONE)
+    with suppress(TypeError, ValueError):
+        numbers = np.array(item)
+        return numbers if numbers.dtype.kind in "biuf" else floats(numbers, entry.path)
+    with suppress(TypeError, ValueError, RecursionError):
+        return np.array(json.dumps(_tagged(item)).encode())
+    return np.empty(_NONE)
+
+
+def _tagged(item: Any) -> Any:
+    """`item` as JSON can hold it, with each container under the name of its type."""
+    if item is None or isinstance(item, str | int | float | np.generic):
+        return item.item() if isinstance(item, np.generic) else item
+    if isinstance(item, dict):
+        return {"dict": [[_tagged(key), _tagged(part)] for key, part in item.items()]}
+    if isinstance(item, deque):
+        return {"deque": [list(map(_tagged, item)), item.maxlen]}
+    if isinstance(item, list | tuple):
+        return {"list" if isinstance(item, list) else "tuple": list(map(_tagged, item))}
+    if isinstance(item, Value | Array):
+        return {"values": floats(item, "the state").tolist()}
+    return {"array": np.asarray(item).tolist()}  # json refuses what is no number
+
+
+def restored(entry: Entry, stored: Any) -> Any:
+    """What is to stand in the place of `entry`."""
+    name, old, numbers = f"state[{entry.path!r}]", entry.item, np.array(stored)
+    if numbers.dtype.kind not in "biufS":
+        numbers = floats(stored, name)
+    if numbers.shape == _NONE:  # which also stands for a list that calls filled with other things
+        is_log = type(old) in (list, deque) and (entry.kind != "numbers" or not old)
+        return old if is_log or isinstance(old, dict) or kind_of(old) in (None, "module") else None
+    if (now := stored_form(entry)).dtype == numbers.dtype and np.array_equal(now, numbers):
+        return old  # with all that an array does not hold, such as the int in [3, 0.5]
+    # A shape is fixed unless calls have changed it. A mean may start as 0.0, None or [].
+    has_first_shape = entry.kind == "numbers" or now.shape == entry.first_shape
+    if has_first_shape and now.ndim and now.size:
+        if type(old) is list and numbers.ndim == 1:
+            n = min(len(old), len(numbers))
+            if np.array_equal(now[:n], numbers[:n], equal_nan=True):  # one log continues the other
+                return old if len(old) > n else numbers.tolist()
+        if numbers.shape != now.shape:
+            raise ValueError(f"{name} has shape {numbers.shape}, not {now.shape}")
+    if numbers.dtype.kind != "S":
+        return same_type_as(old, numbers)
+    new = json.loads(numbers.item(), object_pairs_hook=lambda x: _FROM_JSON[x[0][0]](x[0][1]))
+    return refill(copy.copy(old), new) if isinstance(old, dict) and type(new) is dict else new
+
+
+def refill(container: Any, items: Any) -> Any:
+    """Give a list, deque or dict these items in place of its own."""
+    container.clear()
+    (container.update if isinstance(container, dict) else container.extend)(items)
+    return container
+
+
+def same_type_as(old: Any, numbers: Any) -> Any:
+    """Stored `numbers`, as the kind of thing that `old` is."""
+    if isinstance(old, Value | Array):
+        return array(numbers)[()]
+    if is_pandas(old):
+        return type(old)(numbers, *old.axes)
+    if isinstance(old, list | tuple | deque) and numbers.ndim:
+        parts = [same_type_as(x, np.array(row)) for row, x in zip(numbers, cycle(old or [None]))]
+        if isinstance(old, deque):
+            return deque(parts, old.maxlen)
+        return getattr(old, "_make", type(old))(parts)
+    if isinstance(old, np.ndarray) or numbers.ndim:
+        return numbers
+    return numbers[()] if isinstance(old, np.generic) else numbers.tolist()
