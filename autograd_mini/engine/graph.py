@@ -1,6 +1,7 @@
 """Reading a graph: its order, its numbers, and what went wrong in it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -73,28 +74,12 @@ class BackwardStep(NamedTuple):
 
 def backward_steps(y: Value) -> Iterator[BackwardStep]:
     """The backward pass from `y`, an edge at a time. It writes no `grad`."""
-    writes = []
-
-    class Watched(Value):
-        __slots__ = ()
-
-        def __setattr__(self, name: str, grad: float) -> None:
-            if grad is not NO_GRADIENT:
-                writes.append((self.grad, grad))
-            super().__setattr__(name, grad)
-
-    copies = copy_graph([y])
-    for copy in copies.values():
-        copy.__class__ = Watched
-    propagate(copies[y], [copy for copy in copies.values() if copy.op])
-    crossed = [
-        (node, position, copy.grad)
-        for node, copy in reversed(copies.items())
-        for position, slope in enumerate(slopes_of(node))
-        if copy.grad is not NO_GRADIENT and slope is not NO_GRADIENT
-    ]
-    for edge, write in zip(crossed, writes[1:], strict=True):  # the first write is dy/dy = 1
-        yield BackwardStep(*edge, *write)
+    grads, totals = adjoints(y), defaultdict[Value, float](float)
+    for node in filter(grads.__contains__, reversed(sort([y]))):
+        for position, (x, slope) in enumerate(zip(operands_of(node), slopes_of(node))):
+            if slope is not NO_GRADIENT:
+                before, totals[x] = totals[x], totals[x] + slope * grads[node]
+                yield BackwardStep(node, position, grads[node], before, totals[x])
 
 
 def is_stale(node: Value) -> bool:

@@ -42,22 +42,13 @@ class LeakyRelu(Protocol):
     def __call__(self, x: Any, leak: Any = 0.01, /) -> Any: ...
 
 
-class Clip(Protocol):
+class Ternary(Protocol):
     @overload
-    def __call__(self, x: float, lo: float, hi: float, /) -> float: ...
+    def __call__(self, a: float, b: float, c: float, /) -> float: ...
     @overload
-    def __call__(self, x: Scalar, lo: Scalar, hi: Scalar, /) -> Value: ...
+    def __call__(self, a: Scalar, b: Scalar, c: Scalar, /) -> Value: ...
     @overload
-    def __call__(self, x: Any, lo: Any, hi: Any, /) -> Any: ...
-
-
-class Where(Protocol):
-    @overload
-    def __call__(self, test: float, a: float, b: float, /) -> float: ...
-    @overload
-    def __call__(self, test: Scalar, a: Scalar, b: Scalar, /) -> Value: ...
-    @overload
-    def __call__(self, test: Any, a: Any, b: Any, /) -> Any: ...
+    def __call__(self, a: Any, b: Any, c: Any, /) -> Any: ...
 
 
 def _document(op: Op, summary: str, example: str, result: str, **inputs: str) -> Any:
@@ -108,10 +99,10 @@ maximum: Binary = _document(
 minimum: Binary = _document(
     ops.minimum, "The smaller of a and b. A tie splits the gradient evenly.", "2, 5", "2",
     a="One input.", b="The other input.")
-clip: Clip = _document(
+clip: Ternary = _document(
     ops.clip, "x, limited to the range from lo to hi. Its slope at a bound is 1.", "7, 0, 1", "1",
     lo="The lower bound.", hi="The upper bound.")
-where: Where = _document(
+where: Ternary = _document(
     ops.where, "a if test, else b. The other gets no gradient, even if it is NaN.", "0, 2, 5", "5",
     test="The condition, such as x > 0.", a="The result if it holds.", b="The result if not.")
 # fmt: on
