@@ -135,7 +135,7 @@ def run_script(visit, name, call, argument):
 def test_each_op_in_javascript_is_the_tables(visit):
     edges = [0.0, 1.0, -1.0, 2.0, 0.3, -2.5, 7.0, 40.0, -800.0, 1e-300, 1e200, math.inf, -math.inf]
     edges.append(math.nan)
-    assert set(TABLE) - ops_in_javascript() == {"erf", "erfc", "lgamma", "digamma", "polygamma"}
+    assert set(TABLE) - ops_in_javascript() == {"lgamma", "digamma", "polygamma"}
     cases = [
         (name, inputs)
         for name in sorted(ops_in_javascript())
@@ -309,7 +309,7 @@ CUBE = ag.primitive("cube", lambda x: x**3, lambda y, x: 3 * float(x) ** 2)
         (lambda: on_activation(lambda x: x if x > -99 else 0 * x), "has an “if”"),
         (lambda: on_activation(lambda x: x * (x.data > 0)), "by .data"),
         (lambda: on_activation(CUBE), "the primitive cube"),
-        (lambda: on_activation(ag.erf), "no erf"),
+        (lambda: on_activation(ag.lgamma), "no lgamma"),
         (lambda: on_activation(ag.tanh, (40, 30, 2)), "1,292 weights"),
         (lambda: ag.walkthrough(CUBE(Value(2))), "the primitive cube"),
         (stale, "written after"),

@@ -24,6 +24,23 @@ function remainder(a, b) {
   return rest !== 0 && rest < 0 !== b < 0 ? rest + b : rest;
 }
 
+// JavaScript has no error function. A power series serves near 0, and a continued fraction beyond.
+const gaussian = (x) => Math.exp(-x * x) / Math.sqrt(Math.PI);
+
+function erf(x) {
+  if (Math.abs(x) >= 1) return Math.sign(x) * (1 - erfc(Math.abs(x)));
+  let series = 1;
+  for (let n = 20; n > 0; n--) series = 1 + (2 * x * x * series) / (2 * n + 1);
+  return 2 * x * gaussian(x) * series;
+}
+
+function erfc(x) {
+  if (x < 1) return 1 - erf(x);
+  let fraction = x;
+  for (let n = 200; n > 0; n--) fraction = x + n / 2 / fraction;
+  return gaussian(x) / fraction;
+}
+
 export const OPS = {
   add: (a, b) => a + b,
   sub: (a, b) => a - b,
@@ -48,6 +65,8 @@ export const OPS = {
   atan: Math.atan,
   atan2: Math.atan2,
   hypot: Math.hypot,
+  erf: erf,
+  erfc: erfc,
   tanh: Math.tanh,
   sech2: (x) => (4 * Math.exp(-2 * Math.abs(x))) / (1 + Math.exp(-2 * Math.abs(x))) ** 2,
   sigmoid: (x) => (x >= 0 ? 1 : Math.exp(x)) / (1 + Math.exp(-Math.abs(x))),
