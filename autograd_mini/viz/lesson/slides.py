@@ -1,6 +1,8 @@
 """A walkthrough's slides: as a PDF, as single pictures, and as a PowerPoint deck."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -21,6 +23,7 @@ _STACKED = (20, 48, 920, 70), (20, 124, 920, 246)
 _SIDE_BY_SIDE = (20, 46, 330, 328), (370, 46, 570, 328)
 # Scales of the figure, whose text is 16 pt: the least for the whole and for a map, and a detail's
 _SMALLEST, _SMALLEST_MAP, _DETAIL = 0.75, 0.15, 1.35
+_IN_ONE_THREAD = 25  # slides of a PowerPoint deck
 
 
 def _fit(box: Bounds, area: Sequence[float]) -> float:
@@ -131,13 +134,24 @@ def _blank_deck(pptx: Any) -> Any:
     return presentation
 
 
+def _untitled_pngs(steps: Sequence[Step], scene: Scene) -> Iterator[bytes]:
+    """Each slide's picture. Typst draws one page at a time, so threads share the pages out."""
+
+    def draw(first: int) -> list[bytes]:
+        numbers = range(1, len(steps) + 1)[first : first + _IN_ONE_THREAD]
+        return typeset_pages(_TEMPLATE, _data(steps, scene, numbers) | {"has_titles": False}, "png")
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for pngs in pool.map(draw, range(0, len(steps), _IN_ONE_THREAD)):
+            yield from pngs
+
+
 def deck(steps: Sequence[Step], scene: Scene) -> bytes:
     """Each slide has a title that can be edited, a picture, and the step's text in its notes."""
     pptx = require("pptx", "print")
     points, presentation = pptx.util.Pt, _blank_deck(pptx)
-    data = _data(steps, scene, range(1, len(steps) + 1)) | {"has_titles": False}
     layout = presentation.slide_layouts.get_by_name("Title Only")
-    for step, png in zip(steps, typeset_pages(_TEMPLATE, data, "png"), strict=True):
+    for step, png in zip(steps, _untitled_pngs(steps, scene), strict=True):
         slide = presentation.slides.add_slide(layout)
         title = slide.shapes.title
         title.left, title.top, title.width, title.height = map(points, (22, 4, 916, 42))
