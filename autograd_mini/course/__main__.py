@@ -22,7 +22,8 @@ def without_solutions(cells: list[Cell]) -> list[Cell]:
     for cell in cells:
         source = "".join(cell["source"])
         if cell["cell_type"] != "code":
-            kept += [cell] * ("<summary>Solution" not in source)
+            if "<summary>Solution" not in source:
+                kept.append(cell)
             continue
         cell = cell | {"outputs": [], "execution_count": None}
         if not (check := _CHECK.search(source)):

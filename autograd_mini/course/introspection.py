@@ -57,10 +57,7 @@ def is_empty(f: Function) -> bool:
 
 
 def names_used(f: Function, *others: Any) -> set[str]:
-    """The globals that `f` reads, itself or through the student's other functions and classes.
-
-    Attributes are listed too, with a dot in front: `math.tanh` gives "math" and ".tanh".
-    """
+    """The globals that `f` reads, itself or through the student's other functions and classes."""
     names: set[str] = set()
     scope, found = namespace(f), [_unwrapped(f), *others]
     for each in found:  # which grows as we go
@@ -68,19 +65,19 @@ def names_used(f: Function, *others: Any) -> set[str]:
         if inspect.isclass(each):
             found += filter(inspect.isfunction, vars(each).values())
         elif inspect.isfunction(each) and each.__globals__ is scope:
-            mentioned = set(_names_in(each.__code__)) - names
+            mentioned = set(_globals_in(each.__code__)) - names
             found += (scope[name] for name in mentioned if name in scope)
             names |= mentioned
     return names
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
+def _globals_in(code: CodeType) -> Iterator[str]:
     for step in dis.get_instructions(code):
-        if step.opcode in dis.hasname:
-            yield ("" if step.opname == "LOAD_GLOBAL" else ".") + step.argval
+        if step.opname == "LOAD_GLOBAL":
+            yield step.argval
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from _globals_in(constant)
 
 
 def failing_line(f: Function, error: Exception) -> str:

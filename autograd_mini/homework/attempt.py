@@ -36,7 +36,7 @@ class Attempt:
         self._forward_passes: dict[tuple[Slip, ...], tuple[Any, dict[str, Interval], bool]] = {}
         self._own: dict[str, Interval] = {}  # the answers that have no blanks
 
-    def making(self, *slips: Slip) -> "Attempt":
+    def with_slips(self, *slips: Slip) -> "Attempt":
         """Another go at the same sheet, with these slips."""
         other = Attempt(self.digits, self.answers, self.second_choice)
         other.slips, other._forward_passes, other._own = slips, self._forward_passes, self._own

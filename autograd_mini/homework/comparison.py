@@ -53,10 +53,10 @@ class Comparison:
 
     def with_slips(self, *slips: Slip) -> Interval:
         """What each box should hold, from the student's own numbers and with these slips."""
-        first = self._worked(attempt := self._own.making(*slips))
+        first = self._worked(attempt := self._own.with_slips(*slips))
         if not attempt.had_a_choice:
             return first
-        second = self._worked(self._second.making(*slips))
+        second = self._worked(self._second.with_slips(*slips))
         return second.where(self.fits(second) & ~self.fits(first), first)
 
     def _distances(self, expected: Interval) -> Floats:
@@ -84,7 +84,7 @@ class Comparison:
         differs = abs(slipped.value - self.from_own.value) > 1e-4 * _NUDGE
         for slip, suspect in zip(self._slips, boxes & differs & self.fits(slipped)):
             if (suspect & ~hidden).any():
-                expected = self._worked(on_key.making(slip))
+                expected = self._worked(on_key.with_slips(slip))
                 hidden |= suspect & (
                     abs(expected.value - self.from_givens.value) > 8 * expected.error
                 )
@@ -94,12 +94,12 @@ class Comparison:
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
-        """The one or two slips that the script bears out, if any."""
+        """The one or two slips that the script supports, if any."""
         none = Diagnosis((), self.is_consistent, np.zeros_like(self.is_answered), 0.0)
         if not self.unexplained(none).any():
             return none
         singles = [self._trial((s,), self._with_each_slip[n]) for n, s in enumerate(self._slips)]
-        best = self._best([single for single in singles if self._is_borne_out(single, none)], none)
+        best = self._best([single for single in singles if self._is_supported(single, none)], none)
         # With too few numbers to go on, some pair of slips would fit by chance.
         if not self.unexplained(best).any() or self.is_answered.sum() <= 2:
             return best
@@ -107,7 +107,7 @@ class Comparison:
         for a, b in self._likely_pairs(max(none.fits.sum() + 1, best.fits.sum())):
             slips = singles[a].slips + singles[b].slips
             pair = self._trial(slips, self.with_slips(*slips))
-            is_needed = all(self._is_borne_out(pair, x) for x in (none, singles[a], singles[b]))
+            is_needed = all(self._is_supported(pair, x) for x in (none, singles[a], singles[b]))
             if is_needed and (pair.fits & ~none.fits).sum() >= 2:
                 pairs.append(pair)
         return self._best(pairs, best)
@@ -128,7 +128,7 @@ class Comparison:
         better = [trial for trial in trials if trial.fits.sum() > simpler.fits.sum()]
         return min(better, key=lambda each: (-each.fits.sum(), each.residual), default=simpler)
 
-    def _is_borne_out(self, trial: Diagnosis, simpler: Diagnosis) -> bool:
+    def _is_supported(self, trial: Diagnosis, simpler: Diagnosis) -> bool:
         """Whether `trial` accounts for more than `simpler` does, and not by chance.
 
         Either it accounts for everything. Or it accounts for two more boxes at least and for

@@ -15,7 +15,7 @@ from ..engine.reals import ieee
 from ..engine.value import Value
 from ..viz.common.formula import plain
 from ..viz.common.neurons import SQUASHING
-from ..viz.drawings.figure import name_of
+from ..viz.drawings.figure import activation_name
 from .attempt import Attempt, Slip
 from .content import Content
 from .function_content import chain_rule, function_content, node_definition
@@ -143,7 +143,7 @@ def _edge(
     slope = partial(_slope, node.op, position)
     local = operands.apply(slope)
     local.error *= 2  # a slope such as −a / b² takes a student more than one step
-    if rule := len(node.operands) == 1 and FROM_OUTPUT.get(name_of(node.op)):
+    if rule := len(node.operands) == 1 and FROM_OUTPUT.get(activation_name(node.op)):
         local = attempt.either(result.elementwise(rule), local)
     elif (name := str(node.op)) in ("exp", "sqrt"):
         local = attempt.either(

@@ -19,18 +19,18 @@ from .content import Box, Content, Given, Section, box_name, decimals
 _Named = list[tuple[str, Equation]]  # each with its box's name
 
 
-def network_content(model: Model, done: Pass, lr: float | None) -> Content:
-    work = Working(model, done, decimals)
+def network_content(model: Model, computed: Pass, lr: float | None) -> Content:
+    work = Working(model, computed, decimals)
     alt = f"A fully connected network, with layers of {', '.join(map(str, model.net.sizes))} units."
-    task, givens = _task(work, lr), _givens(model, done)
-    return Content(task, _figure(model, done), alt, givens, _sections(work, lr))
+    task, givens = _task(work, lr), _givens(model, computed)
+    return Content(task, _figure(model, computed), alt, givens, _sections(work, lr))
 
 
-def rules_of(model: Model, done: Pass, lr: float | None) -> dict[str, str]:
+def rules_of(model: Model, computed: Pass, lr: float | None) -> dict[str, str]:
     """The formula of each answer."""
     return {
         name: ", ".join(dict.fromkeys(equation.rule for _, equation in equations))
-        for name, equations in _equations(Working(model, done), lr).items()
+        for name, equations in _equations(Working(model, computed), lr).items()
     }
 
 
@@ -38,12 +38,12 @@ def _equations(work: Working, lr: float | None) -> dict[str, _Named]:
     """The equations behind each answer, in the order of its elements."""
     convention = work.convention
     equations = {convention.objective_name: [(convention.objective_name, work.loss())]}
-    moved = work.model.updated_weights(work.done, lr or 0.0)
+    moved = work.model.updated_weights(work.computed, lr or 0.0)
 
     def add(name: str, index: tuple[int, ...], equation: Equation) -> None:
         equations.setdefault(name, []).append((box_name(name, index), equation))
 
-    for n, (names, layer) in enumerate(zip(convention.names, work.done.layers)):
+    for n, (names, layer) in enumerate(zip(convention.names, work.computed.layers)):
         weight = layer.weight.T if convention.source_first else layer.weight
         biases = () if layer.bias is None else np.ndindex(layer.bias.shape)
         for j in range(len(layer.net)):
@@ -92,19 +92,19 @@ def _sections(work: Working, lr: float | None) -> list[Section]:
     ]
 
 
-def _figure(model: Model, done: Pass) -> list[Shape]:
+def _figure(model: Model, computed: Pass) -> list[Shape]:
     """Where it would be crowded, the weights stand only among the givens."""
-    depth, is_roomy = len(done.layers), len(done.layers) <= 2
+    depth, is_roomy = len(computed.layers), len(computed.layers) <= 2
     down = max(66, min(110, 200 / max(model.net.sizes)))
     figure = Figure(model, split=is_roomy, across=min(400, 590 / depth), down=down)
-    shapes = figure.targets(done.t.tolist())
-    for i, x in enumerate(done.layers[0].input):
+    shapes = figure.targets(computed.t.tolist())
+    for i, x in enumerate(computed.layers[0].input):
         shapes += *figure.unit(0, i, number(x, GIVEN_DIGITS)), figure.input_name(i)
     for column in range(depth + 1):
         shapes.append(
             Label((column * figure.across, figure.top), [[figure.role(column)]], None, MUTED)
         )
-    for n, layer in enumerate(done.layers):
+    for n, layer in enumerate(computed.layers):
         shapes.append(figure.weight_heading(n))
         for j, i in figure.pairs(n):
             shapes.append(Line(straight(*figure.ends(n, j, i)), LINE))
@@ -117,14 +117,14 @@ def _figure(model: Model, done: Pass) -> list[Shape]:
     return shapes
 
 
-def _givens(model: Model, done: Pass) -> list[Given]:
+def _givens(model: Model, computed: Pass) -> list[Given]:
     letters = model.convention.letters
-    arrays = {letters[0].input: done.layers[0].input}
-    for the, layer in zip(letters, done.layers):
+    arrays = {letters[0].input: computed.layers[0].input}
+    for the, layer in zip(letters, computed.layers):
         arrays[the.weight] = layer.weight.T if model.convention.source_first else layer.weight
         arrays |= {} if layer.bias is None else {the.bias: layer.bias}
     givens = []
-    for name, numbers in (arrays | {"t": done.t}).items():
+    for name, numbers in (arrays | {"t": computed.t}).items():
         rows: list[list[tuple[Formula, str]]] = [[] for _ in numbers]
         for index, x in np.ndenumerate(numbers):
             rows[index[0]].append((formula(box_name(name, index)), number(x, GIVEN_DIGITS)))

@@ -13,7 +13,7 @@ from ..engine.reals import Floats
 from ..nn.layers import MLP
 from ..nn.losses import binary_cross_entropy_with_logits, cross_entropy, mse_loss
 from ..textbook.passes import Loss, Model, Pass, Weights, value_and_slope
-from ..viz.drawings.figure import name_of
+from ..viz.drawings.figure import activation_name
 from .attempt import Attempt, Slip
 from .content import Content
 from .interval import Interval
@@ -40,7 +40,7 @@ class NetworkProblem:
         self.model = original.with_weights(original.weights())
         self.lr, self.inactive, self.names = lr, inactive, original.convention.names
         self.is_class = self.model.is_softmax or loss is cross_entropy
-        self._kinds = [list(map(name_of, layer.activations)) for layer in net.layers]
+        self._kinds = [list(map(activation_name, layer.activations)) for layer in net.layers]
         self._value_and_slope = lru_cache(4096)(value_and_slope)
         self._loss_and_slopes = lru_cache(1024)(self._by_the_engine)
         self._has_logs = self.is_class or loss is binary_cross_entropy_with_logits
@@ -90,8 +90,8 @@ class NetworkProblem:
         return {name: given[name] for name in self.shapes}
 
     def as_it_stands(self, x: Any, t: Any) -> Numbers:
-        done = self.model.run(x, t)
-        observation = {self.names[0].input: done.layers[0].input, "t": done.t}
+        computed = self.model.run(x, t)
+        observation = {self.names[0].input: computed.layers[0].input, "t": computed.t}
         return observation | self._named(self.model.weights(), "")
 
     def _named(self, weights: Weights, prefix: str) -> Numbers:
@@ -107,18 +107,18 @@ class NetworkProblem:
         return model, model.run(given[self.names[0].input], given["t"])
 
     def key(self, given: Numbers) -> Numbers:
-        model, done = self._run(given)
-        layers = list(zip(self.names, done.layers))
+        model, computed = self._run(given)
+        layers = list(zip(self.names, computed.layers))
         key: Numbers = {}
         for names, layer in layers:
             key |= {names.net: layer.net, names.output: layer.output}
-        key[model.convention.objective_name] = done.objective
+        key[model.convention.objective_name] = computed.objective
         key |= {names.error: layer.error for names, layer in reversed(layers)}
         for names, layer in reversed(layers):
             key[names.d_weight] = self._as_written(layer.d_weight)
             key |= {} if layer.d_bias is None else {names.d_bias: layer.d_bias}
         if self.lr is not None:
-            key |= self._named(model.updated_weights(done, self.lr), "new_")
+            key |= self._named(model.updated_weights(computed, self.lr), "new_")
         return key
 
     def parts(self, given: Numbers) -> dict[str, str]:

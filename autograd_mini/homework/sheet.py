@@ -88,9 +88,9 @@ def worksheet(
         raise ValueError("give either the numbers, as x (and t), or a seed, as rng")
     if to_count(inactive, "inactive", 0) and rng is None:
         raise ValueError("inactive is for numbers that are drawn: give rng, and not x")
-    problem = problem_on(subject, lr, loss, inactive)
+    problem = make_problem(subject, lr, loss, inactive)
     if rng is not None:
-        given = drawn(problem, checked_seed(rng))
+        given = draw_givens(problem, checked_seed(rng))
     elif isinstance(problem, NetworkProblem):
         if t is None:
             raise ValueError("a network's sheet needs the target t as well as x")
@@ -102,7 +102,7 @@ def worksheet(
     return Worksheet(problem, given, points, None if name is None else str(name))
 
 
-def problem_on(
+def make_problem(
     subject: Subject, lr: float | None, loss: Loss | None, inactive: int
 ) -> NetworkProblem | FunctionProblem:
     if isinstance(subject, MLP):
@@ -125,7 +125,7 @@ class UnsuitableNumbersError(ValueError):
     """The numbers make no sheet. Others may."""
 
 
-def drawn(problem: Problem, seed: str) -> Numbers:
+def draw_givens(problem: Problem, seed: str) -> Numbers:
     given = variant(problem, seed)
     if isinstance(problem, NetworkProblem) and problem.penalty(given, problem.key(given)) > 1e-5:
         raise UnsuitableNumbersError(

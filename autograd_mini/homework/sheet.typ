@@ -13,13 +13,8 @@
 #let given(each) = box(inset: (x: 0.6em, y: 3pt), {
   line-of(each.label)
   " = "
-  let (rows, height) = (each.rows, each.rows.len() * 1.15em)
-  if rows.flatten().len() == 1 { rows.first().first() } else {
-    let numbers = grid(
-      columns: rows.first().len(), rows: 1.15em, align: right + horizon, inset: (x: 0.3em),
-      ..rows.flatten(),
-    )
-    box(baseline: height / 2 - 0.25em, stack(dir: ltr, bracket(height, 1), numbers, bracket(height, -1)))
+  if each.rows.flatten().len() == 1 { each.rows.first().first() } else {
+    box(baseline: each.rows.len() * 1.15em / 2 - 0.25em, in-brackets(each.rows))
   }
 })
 

@@ -84,7 +84,7 @@ class _Scripts:
     def _with(self, slip: Slip | None) -> Interval:
         if slip not in self._scripts:
             script = (
-                self.problem.work(self.given, self.attempt.making(slip)) if slip else self.right
+                self.problem.work(self.given, self.attempt.with_slips(slip)) if slip else self.right
             )
             self._scripts[slip] = concatenated(script)
         return self._scripts[slip]

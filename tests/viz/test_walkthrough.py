@@ -78,3 +78,11 @@ def test_a_lesson_keeps_its_numbers_when_the_leaves_move_on():
     early, late = [walk.html for walk in both()], both()
     x.data, net.w_jk = 5, 5
     assert [walk.html for walk in late] == early
+
+
+@pytest.mark.parametrize(
+    ("scale", "total"), [(1, "p − t = −δ"), (-1, "t − p = δ"), (Value(1), "∝ p − t")]
+)
+def test_a_logits_last_step_says_what_its_two_paths_add_up_to(scale, total):
+    walk = ag.walkthrough(scale * ag.nn.cross_entropy(ag.array([1, 2, 0.5]), [0, 1, 0]))
+    assert str(walk).count(f"two paths add up to {total}.") == 3

@@ -22,11 +22,11 @@ from ..sheet import (
     UnsuitableNumbersError,
     Worksheet,
     checked_seed,
-    drawn,
-    problem_on,
+    draw_givens,
+    make_problem,
 )
 from .class_list import ClassList, Student, normal_id
-from .files import file_name, made, with_progress
+from .files import file_name, make_folder, with_progress
 from .hand_ins import fingerprint
 from .marking import ClassMarker
 from .page.page import students_page
@@ -99,15 +99,15 @@ def assignment(
         raise TypeError(f"instructions must be text, not {show(instructions)}")
     seed, class_list = checked_seed(rng), ClassList(students, id, name)
     can_switch_off = isinstance(subject, MLP) and most_inactive(subject) > 0
-    problems = [problem_on(subject, lr, loss, n) for n in ([1, 0] if can_switch_off else [0])]
+    problems = [make_problem(subject, lr, loss, n) for n in ([1, 0] if can_switch_off else [0])]
 
     def sheet_for(student: Student) -> Worksheet:
         *tries, last = _draws(problems, f"{seed}\n{normal_id(student.id)}")
         printed = points, str(student), title, instructions
         for problem, own_seed in tries:
             with suppress(UnsuitableNumbersError):
-                return Worksheet(problem, drawn(problem, own_seed), *printed)
-        return Worksheet(last[0], drawn(*last), *printed)
+                return Worksheet(problem, draw_givens(problem, own_seed), *printed)
+        return Worksheet(last[0], draw_givens(*last), *printed)
 
     everyone = with_progress(class_list.students.values(), "sheets")
     sheets = {student.id: sheet_for(student) for student in everyone}
@@ -156,17 +156,17 @@ class Assignment(Printable):
         Path
             The folder.
         """
-        root, volume = made(folder), []
+        root, volume = make_folder(folder), []
         with ThreadPoolExecutor() as pool:
             for n, sheet in enumerate(with_progress(self.sheets.values(), "sheets"), 1):
                 volume.append((sheet.page(), sheet.page(key=True)))
                 if n == len(self.sheets):  # all are laid out, so it can go on beside Typst
-                    page = pool.submit(self._write_page, made(root / "students"))
+                    page = pool.submit(self._write_page, make_folder(root / "students"))
                 elif len(volume) < _IN_ONE_PDF:
                     continue
                 number = f" {math.ceil(n / _IN_ONE_PDF)}" if n > _IN_ONE_PDF else ""
                 for name, content in zip(("sheets", "keys"), pool.map(pdf, zip(*volume))):
-                    (made(root / "staff") / f"{name}{number}.pdf").write_bytes(content)
+                    (make_folder(root / "staff") / f"{name}{number}.pdf").write_bytes(content)
                 volume.clear()
                 release_memory()
             page.result()

@@ -11,7 +11,7 @@ from ...nn.progress import Progress
 _Item = TypeVar("_Item")
 
 
-def made(folder: str | os.PathLike[str]) -> Path:
+def make_folder(folder: str | os.PathLike[str]) -> Path:
     (path := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
     return path
 

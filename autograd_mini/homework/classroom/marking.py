@@ -67,7 +67,7 @@ class ClassMarker:
         for id, student in self.class_list.students.items():
             if id in scripts:
                 counted[id] = self._latest(student, scripts[id])
-                self._look_over(student, counted[id])
+                self._report_problems(student, counted[id])
         self.problems[:] = map(printable, self.problems)
         return counted
 
@@ -109,7 +109,7 @@ class ClassMarker:
             )
         return scripts[-1]
 
-    def _look_over(self, student: Student, script: Marked) -> None:
+    def _report_problems(self, student: Student, script: Marked) -> None:
         marks, verdicts = script.marks, flat(script.marks.verdicts)
         if unreadable := np.compress(verdicts == "unreadable", box_names(marks.verdicts)).tolist():
             self.problems.append(f"{student} wrote no number for {listing(unreadable)}.")

@@ -8,7 +8,7 @@ from ...viz.common.labels import plural
 from ..sheet import Worksheet
 from .class_list import ClassList
 from .feedback import feedback_page
-from .files import file_name, made, with_progress
+from .files import file_name, make_folder, with_progress
 from .marking import Marked
 from .summary import summary_page
 
@@ -49,11 +49,11 @@ class Results(Printable):
         Results
             Itself, so that a notebook shows the problems.
         """
-        root, students = made(folder), self._class_list.students
+        root, students = make_folder(folder), self._class_list.students
         out_of = sum(next(iter(self._sheets.values())).points.values())
         totals = {id: marks.score * out_of for id, marks in self.marks.items()}
         (root / "grades.csv").write_bytes(self._class_list.with_marks(self._title, totals, out_of))
-        links, feedback = self._feedback_files(), made(root / "feedback")
+        links, feedback = self._feedback_files(), make_folder(root / "feedback")
         for id in with_progress(self._scripts, "pages"):
             page = feedback_page(self._title, students[id], self._sheets[id], self._scripts[id])
             (feedback / links[id]).write_text(page, encoding="utf-8")

@@ -51,7 +51,7 @@ def _read(path: Path) -> str:
     return path.read_text(encoding="utf-8")
 
 
-def drawn(shape: Shape, write: Callable[[Formula], str] = html) -> dict[str, Any]:
+def shape_data(shape: Shape, write: Callable[[Formula], str] = html) -> dict[str, Any]:
     """A shape as shapes.js draws it."""
     if isinstance(shape, Line):
         start, *rest = (f"{x:.1f},{y:.1f}" for x, y in shape.points)

@@ -28,14 +28,18 @@
   curve.line((0.12em - side * 0.12em, height)), curve.line((0.12em + side * 0.12em, height)),
 )
 
-#let matrix(rows, caption) = {
+#let in-brackets(rows) = {
   let height = rows.len() * 1.15em
   let numbers = grid(
     columns: rows.first().len(), rows: 1.15em, align: right + horizon, inset: (x: 0.3em), ..rows.flatten(),
   )
+  stack(dir: ltr, bracket(height, 1), numbers, bracket(height, -1))
+}
+
+#let matrix(rows, caption) = {
+  let height = rows.len() * 1.15em
   box(baseline: height / 2 + 0.95em, inset: (x: 0.15em), grid(
-    align: center + bottom, rows: (height, 1.2em),
-    stack(dir: ltr, bracket(height, 1), numbers, bracket(height, -1)), text(0.85em, muted, caption),
+    align: center + bottom, rows: (height, 1.2em), in-brackets(rows), text(0.85em, muted, caption),
   ))
 }
 
@@ -106,7 +110,7 @@
 }
 
 // `body`, made smaller if it would not fit a box of this size.
-#let squeezed(body, width, height) = context {
+#let shrink-to-fit(body, width, height) = context {
   let fits(factor) = measure(block(width: width / factor, body)).height * factor <= height
   let factor = range(20, 3, step: -1).map(n => n / 20).find(fits)
   let factor = if factor == none { 0.2 } else { factor }

@@ -18,7 +18,7 @@ _DIGIT = 9  # the width of one
 _GAP = None  # among a wide layer's units
 
 
-def name_of(g: Activation) -> str:
+def activation_name(g: Activation) -> str:
     """An activation as a formula names it. The name σ, tanh or ReLU promises that one's slope."""
     if g is None:
         return ""
@@ -103,7 +103,7 @@ class Figure:
         """What layer n applies: a name, g if its units differ, or nothing."""
         if self.model.is_softmax and n == len(self.letters) - 1:
             return "softmax"
-        names = set(map(name_of, self.model.net.layers[n].activations))
+        names = set(map(activation_name, self.model.net.layers[n].activations))
         return names.pop() if len(names) == 1 else "g"
 
     def output_name(self, column: int) -> str:

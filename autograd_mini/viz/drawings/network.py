@@ -66,15 +66,15 @@ def network_drawing(model: Model, x: Any, t: Any, notation: Notation = USUAL) ->
             lines[-1] += f" {texts[0].printed()}" if texts else ""
 
     if t is not None:
-        done = model.run(x, t)
-        shapes += figure.targets(done.t.tolist())
-        largest = largest_finite(e for layer in done.layers for e in layer.error)
-        for n, (names, layer) in enumerate(zip(model.convention.names, done.layers)):
+        computed = model.run(x, t)
+        shapes += figure.targets(computed.t.tolist())
+        largest = largest_finite(e for layer in computed.layers for e in layer.error)
+        for n, (names, layer) in enumerate(zip(model.convention.names, computed.layers)):
             for j in figure.shown(n + 1):
                 shapes.append(figure.error(n, j, error := figure.number(layer.error[j]), largest))
                 lines.append(f"{names.error}[{j}] = {error.printed()}")
         objective = plain(figure.formula(model.convention.objective))
-        lines.append(f"{objective} = {number(done.objective, notation.loss_digits)}")
+        lines.append(f"{objective} = {number(computed.objective, notation.loss_digits)}")
         lead = cell(f"<b>{markup(lines[-1])}</b>      ", size=16)
     return Drawing(_with_legend(shapes, lead, figure.split), "\n".join(lines))
 

@@ -75,7 +75,7 @@ def diagnose(value: Any, names: Mapping[str, Any] | None = None) -> Diagnosis:
             *too_large_or_small,
             *training_problems.saturated(order, named),
             *training_problems.dead(order, neurons, named),
-            *training_problems.alike(neurons, grads, named),
+            *training_problems.symmetric_units(neurons, grads, named),
             *training_problems.softmax_twice(order),
             *_left_over(order, grads, named),
             *_changed(order, named),

@@ -60,12 +60,12 @@ class Explanation(Printable):
     names: Mapping[str, Any] | None
 
     def draw(self, **options: Any) -> Drawing:
-        """The graph with these paths lit. It takes the options of `ag.draw`."""
+        """The graph with these paths highlighted. It takes the options of `ag.draw`."""
         name, nodes = self._names(), set(topological_order(self.y))
-        lit = [self.wrt] if self.wrt in nodes else []
-        lit += self.y, *(node for path in self.paths for node in path.nodes)
-        names = {name[x]: x for x in lit} | dict(self.names or {})
-        return draw(self.y, names, highlight=lit, **options)
+        highlights = [self.wrt] if self.wrt in nodes else []
+        highlights += self.y, *(node for path in self.paths for node in path.nodes)
+        names = {name[x]: x for x in highlights} | dict(self.names or {})
+        return draw(self.y, names, highlight=highlights, **options)
 
     def _names(self) -> dict[Value, str]:
         """As the walkthrough has them."""

@@ -82,17 +82,17 @@ def vanishing_or_exploding(
     sizes = _errors_by_layer(order, neurons, grads)
     steepest = max((x for x in order if x.op is None), key=lambda x: abs(grads.get(x, 0.0)))
     first, last = (sizes[0], sizes[-1]) if len(sizes) > 3 else (0.0, 0.0)
-    course = (
+    trend = (
         f"from {number(last, 2)} in the last of {len(sizes):,} layers to {number(first, 2)} in the "
         "first"
     )
     if 0 < first < last / STEEP:
         yield (
-            f"Vanishing gradient: the error terms shrink {course}, which will barely learn. Use "
+            f"Vanishing gradient: the error terms shrink {trend}, which will barely learn. Use "
             "tanh or ReLU in place of sigmoids, larger starting weights, or fewer layers."
         )
     if 0 < last < first / STEEP:
-        yield f"Exploding gradient: the error terms grow {course}. Start with smaller weights."
+        yield f"Exploding gradient: the error terms grow {trend}. Start with smaller weights."
     elif abs(grads.get(steepest, 0.0)) > HUGE:
         yield (
             f"Exploding gradient: that of {name_of(steepest, named)} is "
@@ -101,7 +101,9 @@ def vanishing_or_exploding(
         )
 
 
-def alike(neurons: dict[Value, Neuron], grads: dict[Value, float], named: Names) -> Iterator[str]:
+def symmetric_units(
+    neurons: dict[Value, Neuron], grads: dict[Value, float], named: Names
+) -> Iterator[str]:
     feeding = {x for unit in neurons.values() for x in unit.inputs if type(x) is not float}
     hidden = {unit.weights[0]: unit for unit in neurons.values() if unit.output in feeding}
     groups = defaultdict(list)

@@ -19,7 +19,7 @@ from ...textbook.passes import Loss, Model, Weights, value_and_slope
 from ..common.canvas import checked_path
 from ..common.formula import formula, html
 from ..common.labels import number, plural
-from ..common.pages import drawn, in_notebook, page
+from ..common.pages import in_notebook, page, shape_data
 from ..common.scene import Label, bounds
 from ..drawings.figure import Figure
 from ..drawings.network import draw_network
@@ -92,7 +92,7 @@ def _figure_shown(figure: Figure) -> dict[str, Any]:
     layers = range(len(figure.letters))
     return {
         "bounds": bounds([*notes, *frames]),
-        "notes": list(map(drawn, notes)),
+        "notes": list(map(shape_data, notes)),
         "units": units,
         "wires": [figure.ends(n, *pair) for n in layers for pair in figure.pairs(n)],
     }

@@ -135,19 +135,19 @@ def _cut(name: str) -> Piece:
 
 
 def graph_scene(
-    boxes: Sequence[Box], steps: Sequence[GraphStep], twins: Mapping[Value, Value], digits: int
+    boxes: Sequence[Box], steps: Sequence[GraphStep], copies: Mapping[Value, Value], digits: int
 ) -> Scene:
-    """`twins` has, for each node in the boxes, the one whose number is shown."""
+    """`copies` has, for each node in the boxes, the one whose number is shown."""
     largest = largest_of(step.gradient for step in steps if step.phase != "forward")
-    picture = _GraphScene(Diagram(boxes, steps, digits=digits), twins, largest)
+    picture = _GraphScene(Diagram(boxes, steps, digits=digits), copies, largest)
     for step in steps:
         (picture.forward if step.phase == "forward" else picture.backward)(step)
     return picture.scene
 
 
 class _GraphScene:
-    def __init__(self, diagram: Diagram, twins: Mapping[Value, Value], largest: Scalar) -> None:
-        self.diagram, self.twins, self.largest, self.scene = diagram, twins, largest, Scene()
+    def __init__(self, diagram: Diagram, copies: Mapping[Value, Value], largest: Scalar) -> None:
+        self.diagram, self.copies, self.largest, self.scene = diagram, copies, largest, Scene()
         self.box_of = {box.shown[0]: box for box in diagram.boxes}
         self.drawn: dict[Box, Label] = {}
         self.scene.put("wires", *diagram.wires())
@@ -168,7 +168,7 @@ class _GraphScene:
 
     def value(self, box: Box, is_new: bool = False) -> Number:
         x = box.shown[0]
-        return Number(self.twins.get(x, x), self.diagram.digits, is_result=is_new)
+        return Number(self.copies.get(x, x), self.diagram.digits, is_result=is_new)
 
     def valued(self, box: Box, gradient: Formula = (" ",), is_new: bool = False) -> Label:
         rows = [[self.value(box, is_new)], gradient] if box.nodes else []
@@ -201,13 +201,13 @@ class _GraphScene:
         box = self.box_of[step.node]
         self.put(box, self.valued(box, is_new=True))
         routes = [self.diagram.routes[box, edge.position] for edge in box.edges]
-        lit: list[Shape] = [
+        highlights: list[Shape] = [
             self.ring(box, FORWARD),
             *(arrow(r.points, FORWARD, 3, True) for r in routes),
         ]
-        self.scene.highlight(*lit)
+        self.scene.highlight(*highlights)
         near = self.near(box, [(edge.source, []) for edge in box.edges], FORWARD)
-        self.scene.end_step([*lit, *(self.drawn[edge.source] for edge in box.edges)], near)
+        self.scene.end_step([*highlights, *(self.drawn[edge.source] for edge in box.edges)], near)
 
     def backward(self, step: GraphStep) -> None:
         box = self.box_of[step.node]
@@ -218,7 +218,7 @@ class _GraphScene:
             self.put(target, replace(self.valued(target, ["grad ", gradient]), fill=shade))
         else:
             self.put(target, replace(self.valued(target, ["so far ", gradient]), dashed=True))
-        lit: list[Shape] = [self.ring(box, BACKWARD)]
+        highlights: list[Shape] = [self.ring(box, BACKWARD)]
         others: list[tuple[Box, Formula]] = []
         if step.operand is not None:
             route = self.diagram.routes[box, step.position]
@@ -226,7 +226,7 @@ class _GraphScene:
             slope = self.result(step.slope)
             note = Label(route.label_at, [[*_role(edge), slope]])
             self.scene.put((box, step.position), note)
-            lit += self.ring(target, BACKWARD), arrow(route.points[::-1], BACKWARD, 3, True)
+            highlights += self.ring(target, BACKWARD), arrow(route.points[::-1], BACKWARD, 3, True)
             others = [(target, [slope])]
-        self.scene.highlight(*lit)
-        self.scene.end_step(lit, self.near(box, others, BACKWARD))
+        self.scene.highlight(*highlights)
+        self.scene.end_step(highlights, self.near(box, others, BACKWARD))

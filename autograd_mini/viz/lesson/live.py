@@ -57,14 +57,14 @@ class Live:
 
 
 def replay(roots: Iterable[Value], leaves: Mapping[Value, Value] | None = None) -> dict[Any, Any]:
-    """Run a graph again with some leaves replaced, or else on copies of all: each node's twin."""
-    twins: dict[Any, Any] = {}
+    """Run a graph again with some leaves replaced, or else on copies of all: each node's copy."""
+    copies: dict[Any, Any] = {}
     for node in topological_order(*roots):
         if node.op is not None:
-            twins[node] = node.op(*(x if type(x) is float else twins[x] for x in node.operands))
+            copies[node] = node.op(*(x if type(x) is float else copies[x] for x in node.operands))
         else:
-            twins[node] = Value(node.data) if leaves is None else leaves.get(node, node)
-    return twins
+            copies[node] = Value(node.data) if leaves is None else leaves.get(node, node)
+    return copies
 
 
 @cache

@@ -51,16 +51,20 @@ def _equation(
     return [formula(symbols, work.notation), [result, Worked(pieces, checks, work.notation.digits)]]
 
 
-def _facing(work: Working, n: int, forwards: bool) -> _Named:
+def _oriented_weights(work: Working, n: int, forwards: bool) -> _Named:
     """Layer n's weights, turned to multiply what comes from below, or from above."""
-    name, weight = work.letters[n].weight, work.done.layers[n].weight
+    name, weight = work.letters[n].weight, work.computed.layers[n].weight
     is_turned = forwards == work.convention.source_first
     return transposed(name) if is_turned else name, weight if forwards else weight.T
 
 
 def forward_form(work: Working, n: int, g: str) -> list[Formula]:
-    the, layer = work.letters[n], work.done.layers[n]
-    right: list[str | _Named] = [_facing(work, n, forwards=True), " ", (the.input, layer.input)]
+    the, layer = work.letters[n], work.computed.layers[n]
+    right: list[str | _Named] = [
+        _oriented_weights(work, n, forwards=True),
+        " ",
+        (the.input, layer.input),
+    ]
     right += [] if layer.bias is None else [" + ", (the.bias, layer.bias)]
     symbols, numbers = _equation(
         work,
@@ -73,12 +77,12 @@ def forward_form(work: Working, n: int, g: str) -> list[Formula]:
 
 
 def error_form(work: Working, n: int, g: str) -> list[Formula]:
-    the, layer = work.letters[n], work.done.layers[n]
-    output, t = (the.output, layer.output), ("t", work.done.t)
+    the, layer = work.letters[n], work.computed.layers[n]
+    output, t = (the.output, layer.output), ("t", work.computed.t)
     right: list[Any]
     if n < work.last:
-        above = work.letters[n + 1].error, work.done.layers[n + 1].error
-        right = [_facing(work, n + 1, forwards=False), " ", above]
+        above = work.letters[n + 1].error, work.computed.layers[n + 1].error
+        right = [_oriented_weights(work, n + 1, forwards=False), " ", above]
         upstream = right[0][1] @ above[1]
     elif work.convention.error_sign < 0 or work.is_softmax(n):
         right = [t, " − ", output] if work.convention.error_sign < 0 else [output, " − ", t]
@@ -94,7 +98,7 @@ def error_form(work: Working, n: int, g: str) -> list[Formula]:
 
 
 def gradient_form(work: Working, n: int) -> list[Formula]:
-    the, layer, convention = work.letters[n], work.done.layers[n], work.convention
+    the, layer, convention = work.letters[n], work.computed.layers[n], work.convention
     column, row, gradient = (the.error, layer.error), (the.input, layer.input), layer.d_weight
     if convention.source_first:
         column, row, gradient = row, column, gradient.T

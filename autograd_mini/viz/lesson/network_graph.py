@@ -22,7 +22,7 @@ from .live import MOST_WEIGHTS, Guard, NotLive, observed, replay, require_evalua
 class NetworkGraph:
     """In a recording the nodes are constants, and `reason` says why."""
 
-    done: Pass
+    computed: Pass
     rate: Value
     reason: str = ""
     guards: list[Guard] = field(default_factory=list)
@@ -32,7 +32,7 @@ class NetworkGraph:
 
     def new_weights(self, n: int) -> tuple[Any, Any]:
         """Layer n's weights and biases after the update."""
-        layer = self.done.layers[n]
+        layer = self.computed.layers[n]
         weight, bias = (
             _each(lambda w: self.updated.get(w, w), x) for x in (layer.weight, layer.bias)
         )
@@ -41,9 +41,9 @@ class NetworkGraph:
     def after(self, model: Model, x: Any, t: Any) -> Pass:
         """The pass at the new weights."""
         if not self.reason:
-            twins = replay(_nodes_of(self.done), self.updated)
-            return _mapped(twins.__getitem__, self.done)
-        layers = map(self.new_weights, range(len(self.done.layers)))
+            copies = replay(_nodes_of(self.computed), self.updated)
+            return _mapped(copies.__getitem__, self.computed)
+        layers = map(self.new_weights, range(len(self.computed.layers)))
         weights: Any = [[_each(lambda w: w.data, each) for each in layer] for layer in layers]
         return _mapped(Value, model.run_with(weights, x, t))
 
@@ -57,7 +57,7 @@ def network_graph(
     except NotLive as reason:
         graph = NetworkGraph(_mapped(Value, numbers), Value(lr), str(reason))
     move = ops.sub if model.convention.objective_sign > 0 else ops.add
-    for own, layer in zip(model.net.layers, graph.done.layers):
+    for own, layer in zip(model.net.layers, graph.computed.layers):
         groups: list[Any] = [(own.weight, layer.weight, layer.d_weight)]
         groups += [] if own.bias is None else [(own.bias, layer.bias, layer.d_bias)]
         for group in groups:
@@ -76,14 +76,17 @@ def _each(function: Callable[[Any], Any], items: Any) -> Any:
     return np.fromiter(map(function, flat), object, len(flat)).reshape(shape)
 
 
-def _mapped(function: Callable[[Any], Any], done: Pass) -> Pass:
-    layers = [LayerPass._make(_each(function, part) for part in layer) for layer in done.layers]
-    return Pass(_each(function, done.t), function(done.objective), layers)
+def _mapped(function: Callable[[Any], Any], computed: Pass) -> Pass:
+    layers = [LayerPass._make(_each(function, part) for part in layer) for layer in computed.layers]
+    return Pass(_each(function, computed.t), function(computed.objective), layers)
 
 
-def _nodes_of(done: Pass) -> list[Any]:
-    arrays = [done.t, *(part for layer in done.layers for part in layer if part is not None)]
-    return [done.objective, *(node for each in arrays for node in each.flat)]
+def _nodes_of(computed: Pass) -> list[Any]:
+    arrays = [
+        computed.t,
+        *(part for layer in computed.layers for part in layer if part is not None),
+    ]
+    return [computed.objective, *(node for each in arrays for node in each.flat)]
 
 
 def _live_graph(model: Model, numbers: Pass, t: Any, rate: Value) -> NetworkGraph:
@@ -105,14 +108,14 @@ def _live_graph(model: Model, numbers: Pass, t: Any, rate: Value) -> NetworkGrap
     require_evaluable(order := topological_order(loss, *inner))
 
     # The lesson keeps a copy, which stays as it is when the network goes on to learn.
-    twins = replay([loss, *inputs, *targets, *weights, *inner, *(guard.test for guard in guards)])
-    done = _both_passes(model, inputs, targets, units, loss, twins.__getitem__)
-    if not np.isclose(value_of(done.objective), numbers.objective, 1e-6, 1e-12, equal_nan=True):
+    copies = replay([loss, *inputs, *targets, *weights, *inner, *(guard.test for guard in guards)])
+    computed = _both_passes(model, inputs, targets, units, loss, copies.__getitem__)
+    if not np.isclose(value_of(computed.objective), numbers.objective, 1e-6, 1e-12, equal_nan=True):
         raise NotLive("the loss gives another number each time that it is called")
     uses = count_uses(order)
-    guards = [guard._replace(test=twins[guard.test]) for guard in guards]
-    reused = {twins[w] for w in weights if uses[w] > 1}
-    return NetworkGraph(done, rate, "", guards, reused, has_live_targets)
+    guards = [guard._replace(test=copies[guard.test]) for guard in guards]
+    reused = {copies[w] for w in weights if uses[w] > 1}
+    return NetworkGraph(computed, rate, "", guards, reused, has_live_targets)
 
 
 def _both_passes(
@@ -121,10 +124,10 @@ def _both_passes(
     targets: list[Value],
     units: list[tuple[list[Value], list[Value]]],
     loss: Value,
-    twin: Callable[[Value], Value],
+    copy: Callable[[Value], Value],
 ) -> Pass:
-    """`Model.run`, but on the twins of these nodes, and with each gradient as a node."""
-    signs, loss = model.convention, twin(loss)
+    """`Model.run`, but on the copies of these nodes, and with each gradient as a node."""
+    signs, loss = model.convention, copy(loss)
 
     def slopes(sign: int, nodes: Any) -> Any:
         if nodes is None:
@@ -132,9 +135,9 @@ def _both_passes(
         found = gradients(loss, list(nodes.flat))
         return _each(lambda slope: sign * slope, list(found)).reshape(nodes.shape)
 
-    layers, below = [], _each(twin, inputs)
+    layers, below = [], _each(copy, inputs)
     for own, unit in zip(model.net.layers, units):
-        weight, bias, net, output = (_each(twin, x) for x in (own.weight, own.bias, *unit))
+        weight, bias, net, output = (_each(copy, x) for x in (own.weight, own.bias, *unit))
         layers.append(
             LayerPass(
                 input=below,
@@ -154,4 +157,4 @@ def _both_passes(
         p = vectors.softmax(vectors.shifted(list(layers[-1].net)))  # so that exp cannot overflow
         layers[-1] = layers[-1]._replace(output=_each(lambda x: x, list(p)))
     objective: Any = signs.objective_sign * loss
-    return Pass(_each(twin, targets), objective, layers)
+    return Pass(_each(copy, targets), objective, layers)

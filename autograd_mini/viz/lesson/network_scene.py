@@ -33,22 +33,28 @@ _FADED, _NEW = "#c5cad4", "#dff3ea"  # a wire under its gradient, and a weight t
 class NetworkScene:
     """Each public method draws one step. n is a layer, j a unit of it, and i one of its inputs."""
 
-    def __init__(self, model: Model, done: Pass, notation: Notation) -> None:
-        self.done, self.convention, self.letters = done, model.convention, model.convention.letters
+    def __init__(self, model: Model, computed: Pass, notation: Notation) -> None:
+        self.computed, self.convention, self.letters = (
+            computed,
+            model.convention,
+            model.convention.letters,
+        )
         self.figure = figure = Figure(model, split=True, notation=notation)
-        shown = [(layer, pair) for n, layer in enumerate(done.layers) for pair in figure.pairs(n)]
+        shown = [
+            (layer, pair) for n, layer in enumerate(computed.layers) for pair in figure.pairs(n)
+        ]
         figure.largest = largest_of(layer.weight[pair] for layer, pair in shown)
         self._largest_gradient = largest_of(layer.d_weight[pair] for layer, pair in shown)
-        self._largest_error = largest_of(e for layer in done.layers for e in layer.error)
-        self.scene, self.last = Scene(), len(done.layers)  # the last column
+        self._largest_error = largest_of(e for layer in computed.layers for e in layer.error)
+        self.scene, self.last = Scene(), len(computed.layers)  # the last column
         self._units: dict[tuple[int, int], list[Label]] = {}  # by column and index, as last drawn
-        self.scene.put("given", *figure.headings(), *figure.targets(done.t.tolist()))
-        for n, layer in enumerate(done.layers):
+        self.scene.put("given", *figure.headings(), *figure.targets(computed.t.tolist()))
+        for n, layer in enumerate(computed.layers):
             self.scene.put(("weights", n), *figure.weights(n, layer.weight, layer.bias))
             for j in figure.shown(n + 1):
                 self._put_unit(n + 1, j)
         for i in figure.shown(0):
-            self._put_unit(0, i, self.figure.number(done.layers[0].input[i]))
+            self._put_unit(0, i, self.figure.number(computed.layers[0].input[i]))
             self.scene.put(("input", i), figure.input_name(i))
         self.scene.end_step(self.scene.shapes(), self._weighted(0, 0, MUTED))
 
@@ -61,13 +67,13 @@ class NetworkScene:
         return Label((0, 0), [text], (width_of(text) + 14, 26), fill=PANEL)
 
     def unit(self, n: int, j: int, has_output: bool) -> None:
-        layer, sources = self.done.layers[n], self.figure.shown(n)
+        layer, sources = self.computed.layers[n], self.figure.shown(n)
         output = self._result(layer.output[j]) if has_output else None
         self._put_unit(n + 1, j, output, self._result(layer.net[j]))
         self._end(self._flow(n, [(j, i) for i in sources], FORWARD), self._weighted(n, j, FORWARD))
 
     def softmax(self) -> None:
-        layer = self.done.layers[-1]
+        layer = self.computed.layers[-1]
         for j in self.figure.shown(self.last):
             self._put_unit(
                 self.last, j, self._result(layer.output[j]), self.figure.number(layer.net[j])
@@ -87,24 +93,24 @@ class NetworkScene:
         self._end([*self._rings(self.last, FORWARD), badge], self._column(self.last))
 
     def error(self, n: int, j: int) -> None:
-        error = self._result(self.done.layers[n].error[j])
+        error = self._result(self.computed.layers[n].error[j])
         label = self.figure.error(n, j, error, self._largest_error)
         self.scene.put(("error", n, j), label)
         self._units[n + 1, j] = [*self._units[n + 1, j], label]
         others: list[tuple[Label, Formula]] = []
         unseen = 0
         if n + 1 == self.last:
-            lit = self._rings(n + 1, BACKWARD, [j])
-            if len(self.done.t) == self.figure.sizes[-1]:
-                others.append((self._neighbour(f"t[{j}]", self.done.t[j]), []))
+            highlights = self._rings(n + 1, BACKWARD, [j])
+            if len(self.computed.t) == self.figure.sizes[-1]:
+                others.append((self._neighbour(f"t[{j}]", self.computed.t[j]), []))
         else:
-            above, uppers = self.done.layers[n + 1], self.figure.shown(n + 2)
-            lit = self._flow(n + 1, [(k, j) for k in uppers], BACKWARD)
+            above, uppers = self.computed.layers[n + 1], self.figure.shown(n + 2)
+            highlights = self._flow(n + 1, [(k, j) for k in uppers], BACKWARD)
             unseen = len(above.error) - len(uppers)
             for k in uppers:
                 neighbour = self._neighbour(f"{self.letters[n + 1].error}[{k}]", above.error[k])
                 others.append((neighbour, [self.figure.number(above.weight[k, j])]))
-        self._end(lit, close_up(self._named_unit(n + 1, j), others, False, BACKWARD, unseen))
+        self._end(highlights, close_up(self._named_unit(n + 1, j), others, False, BACKWARD, unseen))
 
     def errors(self, n: int) -> None:
         if n + 1 == self.last:
@@ -114,7 +120,7 @@ class NetworkScene:
 
     def gradient(self, n: int, example: tuple[int, int]) -> None:
         """The gradients take the place of layer n's weights, and one is worked through."""
-        layer, the, figure = self.done.layers[n], self.letters[n], self.figure
+        layer, the, figure = self.computed.layers[n], self.letters[n], self.figure
         top = f"∂{self.convention.objective}/∂"
         shade = partial(Tint, largest=self._largest_gradient, least=0.1, most=0.35)
         shapes: list[Shape] = [figure.weight_heading(n, top + the.weight)]
@@ -137,13 +143,13 @@ class NetworkScene:
         self._end(self._flow(n, [example], BACKWARD), near)
 
     def gradients(self, n: int) -> None:
-        lit = self._rings(n, BACKWARD) + self._rings(n + 1, BACKWARD)
-        self._end(lit, self.scene.views[-1].close_up)
+        highlights = self._rings(n, BACKWARD) + self._rings(n + 1, BACKWARD)
+        self._end(highlights, self.scene.views[-1].close_up)
 
     def update(self, graph: NetworkGraph, examples: list[tuple[int, int, int | None]]) -> None:
         """What has moved stands out. `examples` are the weights that are worked through."""
         figure = self.figure
-        for n, layer in enumerate(self.done.layers):
+        for n, layer in enumerate(self.computed.layers):
             weight, bias = graph.new_weights(n)
             shapes: list[Shape] = [figure.wire(n, j, i, weight[j, i]) for j, i in figure.pairs(n)]
             has_moved = any(w in graph.updated for w in layer.weight.flat)
@@ -161,7 +167,7 @@ class NetworkScene:
                     shapes.append(figure.bias(n, j, old))
             self.scene.put(("weights", n), *shapes)
         n, j, source = examples[0]
-        old = entry(self.done.layers[n].weight, self.done.layers[n].bias, j, source)
+        old = entry(self.computed.layers[n].weight, self.computed.layers[n].bias, j, source)
         new: Formula = ["new ", self._result(graph.updated[old], old)]
         near = self._fan_in(n, j, {} if source is None else {source: new}, FORWARD)
         self._end([figure.frame(*unit) for unit in self._units], near)
@@ -173,17 +179,19 @@ class NetworkScene:
                     n + 1, j, self.figure.number(layer.output[j]), self.figure.number(layer.net[j])
                 )
                 self.scene.put(("error", n, j))
-        self.loss(name, after.objective, self.done.objective)
+        self.loss(name, after.objective, self.computed.objective)
 
     def _put_unit(self, column: int, j: int, *numbers: Piece | None) -> None:
         self._units[column, j] = self.figure.unit(column, j, *numbers)
         self.scene.put((column, j), *self._units[column, j])
 
-    def _end(self, lit: Sequence[Shape], near: list[Shape]) -> None:
-        """The step's focus is what is lit, with room for the notes above and below each unit."""
-        self.scene.highlight(*lit)
-        room = [replace(x, size=(x.size[0], 94)) for x in lit if isinstance(x, Label) and x.size]
-        self.scene.end_step([*lit, *room], near)
+    def _end(self, highlights: Sequence[Shape], near: list[Shape]) -> None:
+        """The step's focus is what is highlighted, with room for the notes above and below each unit."""
+        self.scene.highlight(*highlights)
+        room = [
+            replace(x, size=(x.size[0], 94)) for x in highlights if isinstance(x, Label) and x.size
+        ]
+        self.scene.end_step([*highlights, *room], near)
 
     def _rings(self, column: int, colour: str, units: Iterable[int] = ()) -> list[Shape]:
         return [
@@ -201,7 +209,7 @@ class NetworkScene:
             shapes.append(arrow(points, colour, 4 if len(pairs) < 7 else 2, flowing=True))
             if is_fan and not self.figure.is_numbered(n):  # its numbers go where it is wide
                 at = between(*ends, 0.25 if len(units) == 1 else 0.75)
-                weight = self.done.layers[n].weight[j, i]
+                weight = self.computed.layers[n].weight[j, i]
                 shapes.append(Label(at, [[self.figure.number(weight)]], fill=WHITE))
         return shapes + self._rings(n + 1, colour, units) + self._rings(n, colour, sources)
 
@@ -210,13 +218,13 @@ class NetworkScene:
     def _fan_in(
         self, n: int, j: int, texts: dict[int, Formula], colour: str, unseen: int = 0
     ) -> list[Shape]:
-        name, inputs = self.letters[n].input, self.done.layers[n].input
+        name, inputs = self.letters[n].input, self.computed.layers[n].input
         others = [(self._neighbour(f"{name}[{i}]", inputs[i]), text) for i, text in texts.items()]
         return close_up(self._named_unit(n + 1, j), others, True, colour, unseen)
 
     def _weighted(self, n: int, j: int, colour: str) -> list[Shape]:
         """A unit with its inputs, their weights, and its bias."""
-        layer, sources = self.done.layers[n], self.figure.shown(n)
+        layer, sources = self.computed.layers[n], self.figure.shown(n)
         weights: dict[int, Formula] = {i: [self.figure.number(layer.weight[j, i])] for i in sources}
         shapes = self._fan_in(n, j, weights, colour, unseen=len(layer.input) - len(sources))
         if layer.bias is not None:

@@ -66,7 +66,7 @@ def walkthrough(
         subject,
         lesson.reason or lesson.live(),
         still,
-        lambda: graph_scene(boxes, steps, lesson.twins, digits),
+        lambda: graph_scene(boxes, steps, lesson.copies, digits),
     )
 
 
@@ -79,7 +79,7 @@ def slope_symbol(over: str, under: str) -> Piece:
     return derivative(*(with_labels(bracketed(name), [name]) for name in (over, under)))
 
 
-class _Slots:
+class _Placeholders:
     """Stand-ins for numbers, with which a formula can be written as text and then filled in."""
 
     def __init__(self) -> None:
@@ -100,9 +100,9 @@ class _Slots:
 
 
 class _Lesson:
-    """Every number in its steps is a node of `twins`, its own copy of the graph.
+    """Every number in its steps is a node of `copies`, its own copy of the graph.
 
-    In a recording the twins are constants, and `reason` says why.
+    In a recording the copies are constants, and `reason` says why.
     """
 
     def __init__(self, order: list[Value], named: Names, digits: int) -> None:
@@ -113,9 +113,9 @@ class _Lesson:
             if any(map(is_stale, order)):
                 raise NotLive("a leaf was written after the graph was made")
             require_evaluable(order)
-            self.twins = replay([self.y])
+            self.copies = replay([self.y])
         except NotLive as reason:
-            self.twins, self.reason = {node: Value(node.data) for node in order}, str(reason)
+            self.copies, self.reason = {node: Value(node.data) for node in order}, str(reason)
         self.grads = {self.y: Value(1.0)}  # as far as the steps have got
         self.slopes = cache(self._slopes)
 
@@ -133,7 +133,7 @@ class _Lesson:
         return worked_line(key, left, term, Number(result, self.digits), self.digits)
 
     def _operands(self, node: Value) -> list[Any]:
-        return [x if type(x) is float else self.twins[x] for x in node.operands]
+        return [x if type(x) is float else self.copies[x] for x in node.operands]
 
     def _write(self, x: float) -> str:
         return number(x, self.digits)
@@ -152,15 +152,17 @@ class _Lesson:
         if is_stale(node):
             left.append(" (an operand has changed since)")
         else:
-            slots = _Slots()
-            term = slots.fill(definition(node, list(map(slots, operands))), node.op(*operands))
-        lines = [rule, self._line("after", left, term, self.twins[node])]
+            placeholders = _Placeholders()
+            term = placeholders.fill(
+                definition(node, list(map(placeholders, operands))), node.op(*operands)
+            )
+        lines = [rule, self._line("after", left, term, self.copies[node])]
         return GraphStep("forward", ["Compute ", label(name)], lines, node=node, after=node.data)
 
     def _slopes(self, node: Value) -> list[tuple[str, Term | None, Value]]:
         """For each operand: the local slope in symbols, in numbers, and as a node."""
         assert node.op is not None
-        op, y, operands = node.op, self.twins[node], self._operands(node)
+        op, y, operands = node.op, self.copies[node], self._operands(node)
         rules = local_rules(node, self.name[node], self._terms(node), self._write)
         recorded = [Value(slope) for slope in node.slopes]
         if not op.builtin or is_stale(node):
@@ -168,10 +170,12 @@ class _Lesson:
         exact = op.slopes((y, *operands), [type(x) is not float for x in operands], on_values)
         nodes = [+own_node(slope) for slope in exact]  # each its own, even if it equals an operand
         as_written = {ops.sigmoid: [y * (1 - y)], ops.tanh: [1 - y**2]}.get(op, nodes)
-        slots = _Slots()
-        texts = local_rules(node, slots(y), list(map(slots, operands)), slots)
+        placeholders = _Placeholders()
+        texts = local_rules(node, placeholders(y), list(map(placeholders, operands)), placeholders)
         is_in_words = op in (ops.max, ops.min, ops.logsumexp, ops.where)
-        terms = [None if is_in_words else slots.fill(*each) for each in zip(texts, as_written)]
+        terms = [
+            None if is_in_words else placeholders.fill(*each) for each in zip(texts, as_written)
+        ]
         return list(zip(rules, terms, recorded if self.reason else nodes))
 
     def _backward(self) -> Iterator[GraphStep]:
@@ -241,21 +245,21 @@ class _Lesson:
 
     def _logit_note(self, normaliser: Value) -> Formula:
         upstream = self.grads[normaliser]
-        can_change = not set(self.twins.values()).isdisjoint(topological_order(upstream))
+        can_change = not set(self.copies.values()).isdisjoint(topological_order(upstream))
         total_is = logit_gradient(0.0 if can_change else upstream.data)
         return formula(f"This logit’s two paths add up to {total_is}.")
 
     def live(self) -> Live:
         """If some leaves are a layer's weights, those learn; if none is, all do."""
-        rate, y = Value(USUAL_RATE), self.twins[self.y]
+        rate, y = Value(USUAL_RATE), self.copies[self.y]
         own = [x for x in self.order if x.op is None]
         weights = set(filter(self.named.is_parameter, own))
         leaves = []
         for x in own:
-            twin, gradient = self.twins[x], self.grads.get(x, Value(0.0))
+            copy, gradient = self.copies[x], self.grads.get(x, Value(0.0))
             kind, learns = "weight" if x in weights else "input", x in weights or not weights
             name = [label(self.name[x])]
-            leaves.append(Leaf(twin, name, kind, gradient, twin - rate * gradient, learns))
+            leaves.append(Leaf(copy, name, kind, gradient, copy - rate * gradient, learns))
         message = "With that number, where() would take its other branch, which has no steps here."
         tests = [self._operands(node)[0] for node in self.order if node.op is ops.where]
         guards = [Guard(x, bool(x.data), message) for x in tests if type(x) is not float]

@@ -97,8 +97,8 @@ class _Lesson:
 
     def __init__(self, model: Model, graph: NetworkGraph, notation: Notation) -> None:
         self.graph, self.notation = graph, notation
-        self.work = Working(model, graph.done, None, notation, graph.reused)
-        self.picture = NetworkScene(model, graph.done, notation)
+        self.work = Working(model, graph.computed, None, notation, graph.reused)
+        self.picture = NetworkScene(model, graph.computed, notation)
         self.figure = self.picture.figure
 
     def steepest(self, n: int, pairs: list[tuple[int, int]]) -> tuple[int, int]:
@@ -165,7 +165,7 @@ class _Lesson:
     def gradients(self, n: int) -> Iterator[Step]:
         j, i = self.steepest(n, self.figure.pairs(n))
         # The bias comes first, since the working for the weight would give its answer away.
-        sources = [i] if self.work.done.layers[n].bias is None else [None, i]
+        sources = [i] if self.work.computed.layers[n].bias is None else [None, i]
         lines = self.side_by_side(*(self.work.gradient(n, j, source) for source in sources))
         self.picture.gradient(n, (j, i))
         title = f"Gradients into {self.place(n)}: the unit’s error term times the weight’s input"
@@ -176,7 +176,7 @@ class _Lesson:
 
     def moving_examples(self, n: int) -> list[tuple[int, int, int | None]]:
         """A weight and a bias of layer n that are not frozen, of one unit if that can be."""
-        layer, updated = self.work.done.layers[n], self.graph.updated
+        layer, updated = self.work.computed.layers[n], self.graph.updated
         pairs = [pair for pair in self.figure.pairs(n) if layer.weight[pair] in updated]
         weights = [self.steepest(n, pairs)] if pairs else []
         units = [j for j, _ in weights] + self.figure.shown(n + 1)
@@ -203,7 +203,7 @@ class _Lesson:
 
     def new_loss(self, after: Pass) -> Step:
         convention, notation = self.work.convention, self.notation
-        before: Any = self.work.done.objective
+        before: Any = self.work.computed.objective
         equation = Working(self.work.model, after, None, notation).loss()
         equation = equation._replace(left=f"new {convention.objective}", before=before)
         self.picture.new_loss(after, equation.left)
@@ -223,17 +223,17 @@ class _Lesson:
 
     def weights(self) -> Iterator[tuple[int, int, int | None, Value]]:
         """Each weight and bias, after its layer, unit and input."""
-        for n, layer in enumerate(self.work.done.layers):
+        for n, layer in enumerate(self.work.computed.layers):
             biases = [] if layer.bias is None else [(j, None) for j in range(len(layer.bias))]
             for j, i in [*np.ndindex(layer.weight.shape), *biases]:
                 yield n, j, i, entry(layer.weight, layer.bias, j, i)
 
     def live(self) -> Live:
         work, graph, name = self.work, self.graph, self.figure.formula
-        done: Any = work.done
+        computed: Any = work.computed
 
         def data(letter: str, nodes: Any, kind: str) -> list[Leaf]:
-            pairs = enumerate(zip(nodes, gradients(done.objective, list(nodes))))
+            pairs = enumerate(zip(nodes, gradients(computed.objective, list(nodes))))
             return [Leaf(x, name(f"{letter}[{i}]"), kind, slope) for i, (x, slope) in pairs]
 
         weights: dict[Value, Leaf] = {}  # a tied weight is listed once
@@ -242,12 +242,15 @@ class _Lesson:
             weights.setdefault(
                 w, leaf._replace(updated=graph.updated.get(w), learns=w in graph.updated)
             )
-        leaves = [*weights.values(), *data(work.letters[0].input, done.layers[0].input, "input")]
-        leaves += data("t", done.t, "target") if graph.has_live_targets else []
+        leaves = [
+            *weights.values(),
+            *data(work.letters[0].input, computed.layers[0].input, "input"),
+        ]
+        leaves += data("t", computed.t, "target") if graph.has_live_targets else []
         leaves.append(Leaf(graph.rate, name("η"), "rate"))
         return Live(
             name(work.convention.objective),
-            done.objective,
+            computed.objective,
             work.convention.objective_sign,
             leaves,
             graph.guards,

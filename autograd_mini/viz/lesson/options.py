@@ -1,6 +1,6 @@
 """Checking what a lecturer asks for: digits, indices, letters and frozen weights."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ...nn.module import Module
 from ...textbook.passes import Model
 from ..common.formula import Notation, Symbol, formula
 from ..common.numbers import MOST_DIGITS
-from ..drawings.figure import name_of
+from ..drawings.figure import activation_name
 
 _LONGEST_SYMBOL = 8
 
@@ -33,7 +33,7 @@ def _checked_symbols(model: Model, symbols: Any) -> dict[str, str]:
         raise TypeError(f"symbols must be a dict, such as {{'e': 'δ'}}, not {show(symbols)}")
     convention = model.convention
     names = [name for the in convention.letters for name in the[:6]]
-    names += [name_of(g) for layer in model.net.layers for g in set(layer.activations)]
+    names += [activation_name(g) for layer in model.net.layers for g in set(layer.activations)]
     pieces = formula(" ".join([*names, "t", "η", convention.objective]))
     variables = sorted({piece.base for piece in pieces if isinstance(piece, Symbol)})
     indices = sorted({index[0] for the in convention.letters for index in (the.source, the.unit)})
@@ -57,21 +57,23 @@ def _checked_symbols(model: Model, symbols: Any) -> dict[str, str]:
 
 def frozen_weights(net: Module, frozen: Any) -> set[Value]:
     """The weights in `frozen`: a Value, an array or a Module, or any nesting of those."""
-    if isinstance(frozen, Module):
-        frozen = frozen.parameters()
-    elif isinstance(frozen, np.ndarray):
-        frozen = frozen.ravel().tolist()
-    own, found = set(net.parameters()), set()
-    for part in (
-        frozen if isinstance(frozen, Iterable) and not isinstance(frozen, str) else [frozen]
-    ):
-        if isinstance(part, Module | Iterable) and not isinstance(part, str):
-            found |= frozen_weights(net, part)
-        elif isinstance(part, Value) and part in own:
-            found.add(part)
-        else:
+    own, weights = set(net.parameters()), list(_flattened(frozen))
+    for weight in weights:
+        if not isinstance(weight, Value) or weight not in own:
             raise ValueError(
                 "frozen must list this network's own weights, as in frozen=[net.layers[0].bias], "
-                f"not {show(part)}"
+                f"not {show(weight)}"
             )
-    return found
+    return set(weights)
+
+
+def _flattened(nest: Any) -> Iterator[Any]:
+    if isinstance(nest, Module):
+        yield from nest.parameters()
+    elif isinstance(nest, np.ndarray):
+        yield from nest.ravel().tolist()
+    elif isinstance(nest, Iterable) and not isinstance(nest, str):
+        for part in nest:
+            yield from _flattened(part)
+    else:
+        yield nest

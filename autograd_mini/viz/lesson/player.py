@@ -9,7 +9,7 @@ from typing import Any
 from ...engine.value import Value
 from ..common.formula import Answer, BySign, Formula, Piece, Worked, derivative, html, plain
 from ..common.numbers import Number, Scalar, calculate, value_of
-from ..common.pages import drawn, page
+from ..common.pages import page, shape_data
 from ..common.scene import Scale, Scene, Shape, bounds
 from .live import Live
 from .step import Step
@@ -80,7 +80,7 @@ class _Data:
             key: [self.index(x.source), self.index(x.largest), x.least, x.most]
             if isinstance(x, Scale)
             else x
-            for key, x in drawn(shape, self.html).items()
+            for key, x in shape_data(shape, self.html).items()
         }
 
     def controls(self, live: Live) -> dict[str, Any]:

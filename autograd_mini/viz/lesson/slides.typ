@@ -11,7 +11,7 @@
   page({
     if data.has_titles {
       let title = heading[#text(accent, weight: "bold", slide.phase) #h(0.6em) #formula(slide.title)]
-      place(dx: 30pt, dy: 18pt, squeezed(title, 900pt, 24pt))
+      place(dx: 30pt, dy: 18pt, shrink-to-fit(title, 900pt, 24pt))
     }
     for part in slide.pictures {
       let (x, y, width, height) = part.area.map(length => length * 1pt)
@@ -20,7 +20,7 @@
     }
     place(dy: 376pt - cut, rect(width: 100%, height: 164pt, fill: rgb("#f5f6f9")))
     let written = stack(spacing: 0.8em, ..slide.lines.map(line => text(24pt, formula(line, accent: accent))))
-    place(dx: 30pt, dy: 388pt - cut, squeezed(written, 900pt, 142pt))
+    place(dx: 30pt, dy: 388pt - cut, shrink-to-fit(written, 900pt, 142pt))
     place(bottom + right, dx: -14pt, dy: -10pt, pdf.artifact(text(14pt, muted, [#slide.number / #data.count])))
   })
 }

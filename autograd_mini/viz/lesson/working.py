@@ -14,7 +14,7 @@ from ...textbook.passes import Model, Pass
 from ..common.formula import USUAL, Formula, Notation, formula, plain
 from ..common.labels import number
 from ..common.numbers import Number, Scalar, value_of
-from ..drawings.figure import generic, name_of
+from ..drawings.figure import activation_name, generic
 from .terms import (
     Slip,
     Term,
@@ -108,15 +108,15 @@ class Working:
     def __init__(
         self,
         model: Model,
-        done: Pass,
+        computed: Pass,
         write: Callable[[float], str] | None = None,
         notation: Notation = USUAL,
         reused: Collection[Value] = (),
     ) -> None:
-        self.model, self.done, self.write = model, done, write
+        self.model, self.computed, self.write = model, computed, write
         self.notation, self.reused = notation, reused
         self.convention, self.letters = model.convention, model.convention.letters
-        self.last = len(done.layers) - 1
+        self.last = len(computed.layers) - 1
 
     def _named(self, term: Term, name: str) -> Term:
         return term.named(formula(name, self.notation))
@@ -138,7 +138,7 @@ class Working:
         return self.model.is_softmax and n == self.last
 
     def net(self, n: int, j: int) -> Equation:
-        the, layer = self.letters[n], self.done.layers[n]
+        the, layer = self.letters[n], self.computed.layers[n]
         rule = f"Σ_{the.source} {self.typical_weight(n)} {generic(the.input, the.source)}"
         terms = _products(layer.weight[j], layer.input)
         if layer.bias is not None:
@@ -148,7 +148,7 @@ class Working:
         return Equation(f"{the.net}[{j}]", rule, total(terms), layer.net[j], self.write)
 
     def output(self, n: int, j: int) -> Equation:
-        the, layer = self.letters[n], self.done.layers[n]
+        the, layer = self.letters[n], self.computed.layers[n]
         net, g = generic(the.net, the.unit), self.model.net.layers[n].activations[j]
         left, start = f"{the.output}[{j}]", f"{generic(the.output, the.unit)} = "
         if self.is_softmax(n):
@@ -158,12 +158,12 @@ class Working:
         elif g is None:
             return Equation(left, start + net, None, layer.output[j], equal_to=f"{the.net}[{j}]")
         else:
-            rule, term = f"{name_of(g)}({net})", _call("", g, operand(layer.net[j]))
-            term = replace(term, pieces=[*formula(name_of(g), self.notation), *term.pieces])
+            rule, term = f"{activation_name(g)}({net})", _call("", g, operand(layer.net[j]))
+            term = replace(term, pieces=[*formula(activation_name(g), self.notation), *term.pieces])
         return Equation(left, start + rule, term, layer.output[j], self.write)
 
     def loss(self) -> Equation:
-        the, t, outputs = self.letters[-1], self.done.t, self.done.layers[-1].output
+        the, t, outputs = self.letters[-1], self.computed.t, self.computed.layers[-1].output
         k, output, count = the.unit, generic(the.output, the.unit), literal(str(len(t)), len(t))
         if self.model.is_squared_error:
             squares = total([squared(_gap(*pair)) for pair in zip(t, outputs)]).bracketed()
@@ -187,16 +187,19 @@ class Working:
             name = getattr(self.model.loss, "__name__", "<").replace("_", " ")
             name = name if name.replace(" ", "").isalnum() else "loss"
             call = [f"{name}(", *_vector(outputs), ", ", *_vector(t), ")"]
-            rule, term = f"{name}({the.output}, t)", Term(call, operand(self.done.objective).node)
+            rule, term = (
+                f"{name}({the.output}, t)",
+                Term(call, operand(self.computed.objective).node),
+            )
         left = self.convention.objective
-        return Equation(left, f"{left} = {rule}", term, self.done.objective, self.write)
+        return Equation(left, f"{left} = {rule}", term, self.computed.objective, self.write)
 
     def upstream(self, n: int, j: int) -> tuple[str, Term]:
         """What reaches a unit's output from above, in symbols and in numbers."""
-        the, layer, t = self.letters[n], self.done.layers[n], self.done.t
+        the, layer, t = self.letters[n], self.computed.layers[n], self.computed.t
         k, output = the.unit, generic(the.output, the.unit)
         if n < self.last:
-            above, upper = self.letters[n + 1], self.done.layers[n + 1]
+            above, upper = self.letters[n + 1], self.computed.layers[n + 1]
             m = above.unit if above.unit != k else "k"
             rule = f"Σ_{m} {generic(above.weight, m + k)} {generic(above.error, m)}"
             return rule, total(_products(upper.weight[:, j], upper.error)).bracketed()
@@ -216,23 +219,23 @@ class Working:
 
     def slope_note(self, n: int, j: int) -> str:
         """g′ in symbols, if it has a familiar form."""
-        the, name = self.letters[n], name_of(self.model.net.layers[n].activations[j])
+        the, name = self.letters[n], activation_name(self.model.net.layers[n].activations[j])
         x, y = generic(the.net, the.unit), generic(the.output, the.unit)
         slope = {"σ": f"{y} (1 − {y})", "tanh": f"1 − {y}²", "ReLU": f"1 if {x} > 0, else 0"}
         return f"{name}′({x}) = {slope[name]}" if name in slope else ""
 
     def _slope(self, n: int, j: int, name: str) -> Term:
         """g′ in numbers: for σ and tanh from the unit's output, as a teacher writes it."""
-        layer, y = self.done.layers[n], f"{self.letters[n].output}[{j}]"
+        layer, y = self.computed.layers[n], f"{self.letters[n].output}[{j}]"
         output = operand(layer.output[j])
         if name == "σ":
             return product(self._named(output, y), self._named(_one_minus(output), f"(1 − {y})"))
         return _one_minus(squared(output)) if name == "tanh" else operand(layer.slope[j])
 
     def error(self, n: int, j: int) -> Equation:
-        the, layer = self.letters[n], self.done.layers[n]
+        the, layer = self.letters[n], self.computed.layers[n]
         rule, term = self.upstream(n, j)
-        if name := name_of(self.model.net.layers[n].activations[j]):
+        if name := activation_name(self.model.net.layers[n].activations[j]):
             slope_rule = f"{name}′({generic(the.net, the.unit)})"
             factors = [self._named(self._slope(n, j, name), slope_rule), self._named(term, rule)]
             rule = f"{rule} {slope_rule}" if n == self.last else f"{slope_rule} {rule}"
@@ -243,11 +246,11 @@ class Working:
         return Equation(f"{the.error}[{j}]", rule, term, layer.error[j], self.write)
 
     def gradient_of(self, n: int, j: int, i: int | None) -> Any:
-        return entry(self.done.layers[n].d_weight, self.done.layers[n].d_bias, j, i)
+        return entry(self.computed.layers[n].d_weight, self.computed.layers[n].d_bias, j, i)
 
     def _through_unit(self, n: int, j: int, i: int | None) -> Term:
         """The part of a weight's gradient that comes through its unit."""
-        the, layer = self.letters[n], self.done.layers[n]
+        the, layer = self.letters[n], self.computed.layers[n]
         term = self._named(operand(layer.error[j]), f"{the.error}[{j}]")
         if i is not None:
             term = product(term, self._named(operand(layer.input[i]), f"{the.input}[{i}]"))
@@ -255,7 +258,7 @@ class Working:
 
     def other_paths(self, n: int, j: int, i: int | None) -> Value | None:
         """The rest of it, if there is any: from a penalty, or a tied weight."""
-        layer, gradient = self.done.layers[n], self.gradient_of(n, j, i)
+        layer, gradient = self.computed.layers[n], self.gradient_of(n, j, i)
         source = 1.0 if i is None else value_of(layer.input[i])
         own = self.convention.gradient_sign * value_of(layer.error[j]) * source
         is_reused = entry(layer.weight, layer.bias, j, i) in self.reused
@@ -264,7 +267,7 @@ class Working:
         return difference(operand(gradient), self._through_unit(n, j, i)).node
 
     def has_other_paths(self, n: int) -> bool:
-        pairs = np.ndindex(self.done.layers[n].weight.shape)
+        pairs = np.ndindex(self.computed.layers[n].weight.shape)
         return any(self.other_paths(n, j, i) is not None for j, i in pairs)
 
     def gradient(self, n: int, j: int, i: int | None) -> Equation:
@@ -281,7 +284,7 @@ class Working:
         return Equation(left, rule, term, result, self.write)
 
     def update(self, n: int, j: int, i: int | None, lr: Scalar, new: Scalar) -> Equation:
-        the, layer = self.letters[n], self.done.layers[n]
+        the, layer = self.letters[n], self.computed.layers[n]
         weight, descends = self.typical_weight(n, i is None), self.convention.objective_sign > 0
         rule = f"new {weight} = {weight} {'−' if descends else '+'} η "
         rule += f"∂{self.convention.objective}/∂{weight}"

@@ -1,6 +1,7 @@
 """One student's sheet as HTML. It has no answer, and no name."""
 
 from ....viz.common.formula import Formula, Symbol, as_text, plain
+from ....viz.common.pages import shape_data
 from ....viz.common.scene import TEXT, Label, Line, Shape, bounds, extent
 from ...content import Box, Given, on_one_line
 from ...points import in_words
@@ -51,12 +52,11 @@ def _figure(shapes: list[Shape], alt: str) -> str:
 
 
 def _line(line: Line) -> str:
-    start, *rest = (f"{x:.1f},{y:.1f}" for x, y in line.points)
-    head = " ".join(f"{x:.1f},{y:.1f}" for x, y in line.head)
+    svg = shape_data(line)
     return (
-        f'<path d="M{start}C{" ".join(rest)}" fill="none" stroke="{line.colour}" '
+        f'<path d="{svg["points"]}" fill="none" stroke="{line.colour}" '
         f'stroke-width="{line.thickness}"/>'
-    ) + (f'<polygon points="{head}" fill="{line.colour}"/>' if head else "")
+    ) + (f'<polygon points="{svg["head"]}" fill="{line.colour}"/>' if line.head else "")
 
 
 def _label(label: Label) -> str:

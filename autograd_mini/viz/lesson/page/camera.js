@@ -27,10 +27,10 @@ export function followStep() {
   const { focus, closeBounds } = DATA.steps[state.step], isHall = innerWidth >= 1100 && !isInNotebook;
   const legible = (growth() * (isHall ? 16.1 : 12.1)) / SUBSCRIPT;
   // Seeing everything is worth some size, and more of it while numbers are being changed.
-  const bearable = $("explorer").hidden ? legible * (isHall ? 0.75 : 0.8) : 0.6;
+  const smallestWhole = $("explorer").hidden ? legible * (isHall ? 0.75 : 0.8) : 0.6;
   fit();
   const wholeScale = camera.scale;
-  if (wholeScale >= bearable) return;
+  if (wholeScale >= smallestWhole) return;
   if (scaleToFit(figure, focus) >= legible) return look(framing(focus, legible));
   closeUp.hidden = false;
   figure.classList.add("map");

@@ -12,7 +12,7 @@ import { live, state } from "./state.js";
 const { steps, timeline } = DATA, lastStep = steps.length - 1;
 const description = document.createElement("div");
 let onShow = []; // each shape, with its element
-let keptBack = new Set(); // the nodes whose numbers the quiz hides
+let hidden = new Set(); // the nodes whose numbers the quiz hides
 
 function writePanel({ phase, title, lines }) {
   document.body.className = phase;
@@ -40,10 +40,10 @@ function drawPanel() {
     .filter(([, shape]) => open.length && shape.start === state.step)
     .flatMap(([element]) => allIn(element, "number").map(pieceOf))
     .filter((piece) => piece.isResult && !isSettled(piece.node));
-  keptBack = new Set([...open, ...found.map((piece) => piece.node)]);
-  writeNumbers($("stage"), keptBack);
-  writeNumbers(description, keptBack);
-  for (const [element, shape] of onShow) restyle(element, shape, keptBack);
+  hidden = new Set([...open, ...found.map((piece) => piece.node)]);
+  writeNumbers($("stage"), hidden);
+  writeNumbers(description, hidden);
+  for (const [element, shape] of onShow) restyle(element, shape, hidden);
   $("graph").setAttribute("aria-label", description.textContent);
 }
 

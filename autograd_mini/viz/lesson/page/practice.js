@@ -1,7 +1,7 @@
 // New numbers: a fresh problem that can be worked with a pencil.
 
 import { DATA } from "../../common/page.js";
-import { changed, evaluate, leaves, live, objection, original } from "./state.js";
+import { changed, evaluate, leaves, live, failedGuard, original } from "./state.js";
 
 const TRIES = 40;
 const WEIGHTS = [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1], INPUTS = [0.5, 1, 1.5, 2];
@@ -22,7 +22,7 @@ function drawLeaves(keepsSigns) {
 // A zero teaches little, and a tiny or huge number is tedious to carry.
 function awkwardness(values) {
   const ofOne = (size) => (size === 0 ? 0.5 : size < 1e-10 ? 20 : size < 0.001 ? 1 : size < 1000 ? 0 : size < Infinity ? 3 : 1000);
-  return objection(values) ? Infinity : results.reduce((sum, node) => sum + ofOne(Math.abs(values[node])), 0);
+  return failedGuard(values) ? Infinity : results.reduce((sum, node) => sum + ofOne(Math.abs(values[node])), 0);
 }
 
 export function freshProblem() {

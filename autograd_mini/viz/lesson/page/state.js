@@ -49,11 +49,11 @@ export function changed(changes, start = state.values) {
 }
 
 // Why the steps do not hold at these values, if they do not.
-export const objection = (values) => live.guards.find(([test, holds]) => (values[test] !== 0) !== holds)?.[2];
+export const failedGuard = (values) => live.guards.find(([test, holds]) => (values[test] !== 0) !== holds)?.[2];
 
 // Take up new numbers for the leaves; or else leave all as it is, and return the reason.
 export function setLeaves(start) {
-  const values = evaluate(start), reason = objection(values);
+  const values = evaluate(start), reason = failedGuard(values);
   if (!reason) state.values = values;
   return reason;
 }
