@@ -117,6 +117,14 @@ def test_a_deck_has_titles_alt_text_and_each_steps_text_in_its_notes(tmp_path):
     assert slides[2].notes_slide.notes_text_frame.text.endswith("= 2·2 = 4")
 
 
+def test_a_long_deck_has_each_steps_own_picture(tmp_path):
+    y = ag.Value(0.5)
+    for _ in range(14):
+        y = y.sin()
+    slides = pptx.Presentation(ag.walkthrough(y).save(tmp_path / "deck.pptx")).slides
+    assert len({slide.shapes[1].image.sha1 for slide in slides}) == len(slides) == 29
+
+
 def test_the_latex_of_every_step_compiles(tmp_path, program):
     odd = [label for label in LABELS if label.isascii()] + [
         "θ₁",

@@ -186,7 +186,7 @@ class NetworkScene:
         self.scene.put((column, j), *self._units[column, j])
 
     def _end(self, highlights: Sequence[Shape], near: list[Shape]) -> None:
-        """The step's focus is what is highlighted, with room for the notes above and below each unit."""
+        """The step's focus is its highlights, with room for the notes above and below each unit."""
         self.scene.highlight(*highlights)
         room = [
             replace(x, size=(x.size[0], 94)) for x in highlights if isinstance(x, Label) and x.size
