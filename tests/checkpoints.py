@@ -73,6 +73,10 @@ class Gains:
     def __init__(self, rng):
         self.each = [ag.Value(x) for x in np.random.default_rng(rng).normal(size=2)]
 
+    def __call__(self, x):
+        self.out = ag.array(self.each) * x
+        return self.out
+
 
 class Tallying(nn.Module):
     """Its weights lie in a plain object, and its state makes no array."""
@@ -85,7 +89,7 @@ class Tallying(nn.Module):
         self.counts[sign] = self.counts.get(sign, 0) + 1
         shift = 0 if self.last is None else self.last[0] * self.last[1]["sum"]
         self.last = x, {"sum": x.sum()}
-        return ag.array(self.gains.each) * (x + shift) / self.counts[sign]
+        return self.gains(x + shift) / self.counts[sign]
 
     loss = Own.loss
 

@@ -61,6 +61,7 @@ class Compiled:
     """What `jit` returns."""
 
     _unwatched = ("_specializations", "_budget", "_returns_values")
+    _unstored = _unwatched  # by a model that holds this
 
     def __init__(self, f: Callable[..., Any], strict: bool = False) -> None:
         if not callable(f):

@@ -11,12 +11,15 @@ from ..engine.arrays.array import are_numbers
 from ..engine.callers import refuse_weights_from_forward
 from ..engine.reals import REAL, Floats, show
 from ..engine.value import NO_GRADIENT, Value, clock
-from .calls import call, current, in_mode, note_write, places, reseed_clone
+from .calls import call, current, in_mode, reseed_clone
 from .compiled import ModelCache, predict_compiled
 from .data import check_columns, check_one_shape, naming_row, observations, row_of
-from .holdings import Entry, Holder, by_path, entries, kind_of, lock, modules, paths_of_values
-from .lost_weights import refuse_computed, refuse_step, refuse_stray_layers
-from .state import detached, load, state_of
+from .holdings import Entry, by_path, entries, lock, modules, paths_of_values, values_in
+from .lost_weights import refuse_computed, refuse_step
+from .parts import Holder, kind_of
+from .pickling import from_pickle, to_pickle
+from .state import load, state_of
+from .writes import Writes
 
 Jit = bool | Literal["strict"]
 
@@ -51,21 +54,21 @@ class Module(Holder):
     array([1., 3., 5.])
     """
 
-    _unpickled = frozenset({"_made", "_was_called", "_new_leaves", "_listed", "_compiled"})
-    _unwatched = _unpickled | {"_written", "_columns", "_labels"}  # by the compiler
+    _unpickled = frozenset({"_made", "_writes", "_listed", "_compiled"})
+    _unwatched = _unpickled | {"_columns", "_labels"}  # by the compiler
     _unstored = _unwatched | {"training"}
     _traced_generators: tuple[str, ...] = ()  # attributes that the compiler lets a call draw from
     training: bool
     _made: int  # when
-    _was_called = False  # since the last assignment from outside, `train` or `eval`
-    _new_leaves: dict[Any, Value]  # some that calls made and kept
     _compiled: ModelCache  # the tapes of the last few calls of `fit` and `predict`
     _listed: Mapping[Value, str] = {}  # all that `parameters` has ever given, and from where
     _columns: Mapping[str, list[Any]] = {}  # those of the last frames that `fit` saw, as X and Y
 
     def __new__(cls, *args: Any, **options: Any) -> Any:
         self = super().__new__(cls)
-        vars(self).update(training=True, _made=next(clock), _new_leaves={}, _compiled=ModelCache())
+        vars(self).update(
+            training=True, _made=next(clock), _writes=Writes(), _compiled=ModelCache()
+        )
         return self
 
     def forward(self, x: Any) -> Any:
@@ -73,7 +76,7 @@ class Module(Holder):
         raise NotImplementedError(f"{type(self).__name__} must define forward(self, x)")
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        return call(self, self.forward, args, options)
+        return call(self, self.forward, *args, **options)
 
     def predict(self, X: Any, jit: Jit = False) -> NDArray[Any]:
         """Compute the output for each row of `X`, in evaluation mode.
@@ -110,7 +113,7 @@ class Module(Holder):
         if not isinstance(mode, bool):
             raise TypeError(f"mode must be True or False, not {show(mode)}. To train, use ag.fit")
         for module in modules(self):
-            vars(module).update(training=mode, _was_called=False)  # calls may now write elsewhere
+            vars(module)["training"] = mode
         return self
 
     def eval(self) -> Self:
@@ -120,7 +123,6 @@ class Module(Holder):
     def parameters(self) -> list[Value]:
         """List the weights, each once, for an optimizer."""
         found = list(entries(self))
-        refuse_stray_layers(found)
         lock(found)
         states: dict[str, Any] = {}
         for rng in generators(found):
@@ -156,38 +158,31 @@ class Module(Holder):
         load(self, state)
 
     def __setattr__(self, name: str, item: Any) -> None:
-        old: Any = None if name in self._written else vars(self).get(name)
+        old: Any = vars(self).get(name)
         is_weight = isinstance(old, Value | Array) and kind_of(old) == "weight"
+        is_weight = (
+            is_weight and self._writes.own_parts().get(id(self), vars(self)).get(name) is old
+        )
         if is_weight and _is_numbers(item):  # into the same Values, which an optimizer may hold
             old.data = floats(item, name)
             return
         if is_weight:
-            refuse_step(name, old, item)
-        if (running := current.get()) and self._made < running.start:
-            is_change = name not in vars(self) or item is not old
-            if is_change and name not in self._written and name not in self._unstored:
-                note_write(self, name, places(old) if name in vars(self) else {})
-        else:
+            refuse_step(name, set(values_in(old)), item)
+        if (running := current.get()) is None or self._made > running.start:  # from outside
             if kind_of(item) == "computed" and _is_numbers(item):
                 item = item.detach()  # a copy of some weights is a weight of its own
             found = list(entries(item, (name,), around=[self]))
             if not is_weight and any(entry.kind == "weight" for entry in found):
                 refuse_weights_from_forward(name)
             lock(found)
-            others = {key: x for key, x in self._written.items() if key != name}
-            vars(self).update(_written=others, _was_called=False)
         super().__setattr__(name, item)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: item for name, item in vars(self).items() if name not in self._unpickled}
-        return state | {name: detached(state[name]) for name in self._written if name in state}
+        return to_pickle(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        for name, role in vars(self).pop("_roles", {}).items():  # format 2
-            is_stored = role == "state" and name in state
-            note_write(self, name, dict.fromkeys(places(state[name])) if is_stored else {})
-        lock(list(entries(self)))  # a copied array comes back unlocked
+        from_pickle(self, state)
+        lock(entries(self))  # a copied array comes back unlocked
 
 
 def check_jit(jit: Any) -> None:

@@ -14,7 +14,7 @@ from ..engine.graph import describe
 from ..engine.reals import NO_GRADIENT, REAL, Floats, show, to_count, to_float
 from ..engine.slots import assign, data_of
 from ..engine.value import Value, clock
-from .holdings import State
+from .parts import State
 from .state import check_is_state
 from .stored_forms import same_type_as
 

@@ -1,27 +1,26 @@
 """A model's `state_dict`, and writing one back: all of it, or nothing."""
 
-import copy
+import warnings
 from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import Array, Mask, floats, objects
-from ..engine.arrays.reading import is_pandas
+from ..engine.arrays import floats, objects
 from ..engine.reals import show
 from ..engine.slots import assign
 from ..engine.value import Value
-from .holdings import Entry, Holder, State, by_path, entries, parts_of, replaced
-from .lost_weights import refuse_stray_layers
+from .calls import call
+from .holdings import Entry, by_path, entries
+from .parts import State, replaced
 from .stored_forms import restored, stored_form
 
 _COLUMNS = {"X": "_columns.X", "Y": "_columns.Y"}
 
 
 def state_of(model: Any) -> State:
-    refuse_stray_layers(found := list(entries(model)))
-    stored = by_path(found, "weight", "numbers", "state")
+    stored = by_path(entries(model), "weight", "numbers", "state")
     columns = {_COLUMNS[x]: np.array(list(map(str, names))) for x, names in model._columns.items()}
     return State({path: stored_form(entry) for path, entry in stored.items()} | columns)
 
@@ -47,7 +46,10 @@ def load(model: Any, state: Mapping[str, Any]) -> None:
     for path in others:  # a place that cannot be written raises here, before any has changed
         replaced(model, found[path].keys, found[path].item)
     for path, item in others.items():
-        replaced(model, found[path].keys, item)
+        if found[path].kind == "numbers" and np.asarray(state[path]).dtype.kind != "S":
+            replaced(model, found[path].keys, item)
+        else:  # calls wrote this, so it must not become a part of the model
+            call(model, replaced, model, found[path].keys, item)
     assign(list(weights), list(weights.values()))
     if columns := {x: list(map(str, state[key])) for x, key in _COLUMNS.items() if key in state}:
         vars(model)["_columns"] = columns
@@ -73,6 +75,9 @@ def _check_keys(found: dict[str, Entry], state: Mapping[str, Any]) -> None:
         raise ValueError(
             f"state does not fit this model: missing {missing}, unexpected {unexpected}"
         )
+    if absent := [entry.path for entry in weights if entry.path not in state]:
+        words = f"state lacks {len(absent)} weights, such as {absent[0]}: they stay as they are"
+        warnings.warn(f"{words}. Older releases did not store those", RuntimeWarning, 4)
 
 
 def _gather_weights(entry: Entry, stored: Any, weights: dict[Value, float]) -> None:
@@ -85,18 +90,3 @@ def _gather_weights(entry: Entry, stored: Any, weights: dict[Value, float]) -> N
     for x, number in zip(group.flat, numbers.ravel().tolist()):
         if isinstance(x, Value) and x.op is None and weights.setdefault(x, number) != number:
             raise ValueError(f"{name} differs from a weight that it is tied to")
-
-
-def detached(item: Any) -> Any:
-    """`item` with leaves in place of inner nodes, which cannot be pickled."""
-    if isinstance(item, Holder) or not any(x.op for entry in entries(item) for x in entry.values):
-        return item
-    if isinstance(item, Mask):
-        return np.asarray(item)
-    if isinstance(item, Value | Array) or (is_pandas(item) and hasattr(item, "detach")):
-        return item.detach()
-    twin = copy.copy(item)
-    for key, part in parts_of(item).items():
-        if (new := detached(part)) is not part:
-            twin = replaced(twin, (key,), new)
-    return twin

@@ -12,7 +12,8 @@ import numpy as np
 from ..engine.arrays import Array, array, floats
 from ..engine.arrays.reading import is_pandas
 from ..engine.value import Value
-from .holdings import Entry, kind_of
+from .holdings import Entry
+from .parts import kind_of
 
 _NONE = (0, 0)  # the shape of the array that stands for None, or for what cannot be stored
 _FROM_JSON: dict[str, Any] = {
@@ -30,7 +31,11 @@ def stored_form(entry: Entry) -> Any:
         return np.empty(_NONE)
     with suppress(TypeError, ValueError):
         numbers = np.array(item)
-        return numbers if numbers.dtype.kind in "biuf" else floats(numbers, entry.path)
+        # An array will do for a container if a new model has one like it there, to give the types.
+        is_flat = kind_of(item) == "numbers" and entry.first_shape != ()
+        is_sequence = isinstance(item, list | tuple | deque)
+        if not is_sequence or is_flat or numbers.shape == entry.first_shape:
+            return numbers if numbers.dtype.kind in "biuf" else floats(numbers, entry.path)
     with suppress(TypeError, ValueError, RecursionError):
         return np.array(json.dumps(_tagged(item)).encode())
     return np.empty(_NONE)
@@ -61,6 +66,9 @@ def restored(entry: Entry, stored: Any) -> Any:
         return old if is_log or isinstance(old, dict) or kind_of(old) in (None, "module") else None
     if (now := stored_form(entry)).dtype == numbers.dtype and np.array_equal(now, numbers):
         return old  # with all that an array does not hold, such as the int in [3, 0.5]
+    if numbers.dtype.kind == "S":
+        new = json.loads(numbers.item(), object_pairs_hook=lambda x: _FROM_JSON[x[0][0]](x[0][1]))
+        return refill(copy.copy(old), new) if isinstance(old, dict) and type(new) is dict else new
     # A shape is fixed unless calls have changed it. A mean may start as 0.0, None or [].
     has_first_shape = entry.kind == "numbers" or now.shape == entry.first_shape
     if has_first_shape and now.ndim and now.size:
@@ -70,10 +78,7 @@ def restored(entry: Entry, stored: Any) -> Any:
                 return old if len(old) > n else numbers.tolist()
         if numbers.shape != now.shape:
             raise ValueError(f"{name} has shape {numbers.shape}, not {now.shape}")
-    if numbers.dtype.kind != "S":
-        return same_type_as(old, numbers)
-    new = json.loads(numbers.item(), object_pairs_hook=lambda x: _FROM_JSON[x[0][0]](x[0][1]))
-    return refill(copy.copy(old), new) if isinstance(old, dict) and type(new) is dict else new
+    return same_type_as(old, numbers)
 
 
 def refill(container: Any, items: Any) -> Any:

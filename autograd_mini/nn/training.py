@@ -16,14 +16,15 @@ from ..engine.extras import require
 from ..engine.graph import blame
 from ..engine.reals import Printable, show, to_count
 from ..engine.value import Value, clock
-from .calls import in_mode
+from .calls import call, in_mode
 from .compiled import CompiledSteps
 from .data import check_columns, check_pairing, columns_of, naming_row, observations, row_of
-from .holdings import entries, look_up, replaced
+from .holdings import entries
 from .lost_weights import refuse_untrained
 from .module import Jit, Module, check_jit, generators
 from .objective import Objective
 from .optim import Divergence, Optimizer
+from .parts import look_up, replaced
 from .progress import Progress
 from .stored_forms import refill
 
@@ -42,6 +43,7 @@ class History(Printable):
         The `loss` that `fit` was given; None if it used `model.loss`. A pickle leaves it out.
     """
 
+    _unstored = ("loss", "model", "loss_function")  # by a model that keeps its history
     loss: list[float] = field(default_factory=list)
     model: Module | None = field(default=None, compare=False)
     loss_function: Callable[[Any, Any], Any] | None = field(default=None, compare=False)
@@ -150,7 +152,6 @@ def fit(
     trainer = _Trainer(objective, X, Y, optimizer, batch_size, jit)
     bar = Progress(epochs * len(X), progress)
     with in_mode(model, training=True), closing(trainer), closing(bar):
-        Module.train(model)  # so that the first call is watched, even after a `predict`
         for epoch in range(1, epochs + 1):
             order = rng.permutation(len(X)) if shuffle else np.arange(len(X))
             history.loss.append(trainer.epoch(epoch, order, bar.advance))
@@ -199,7 +200,7 @@ class _Trainer:
             ) from None
         except Exception:
             if undo:
-                undo()
+                call(self.model, undo)
             raise
         return total / len(order)
 

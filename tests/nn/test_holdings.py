@@ -128,7 +128,8 @@ def test_a_layer_inside_a_record_is_trained_and_stored(record, tmp_path):
     assert (model.parts.layer.weight.data != before["parts.layer.weight"]).all()
     twin = reloaded(model, Model(parts=record(layer=nn.Linear(2, 1), gain=3.0)), tmp_path)
     assert (twin.predict(X) == model.predict(X)).all()
-    twin.load_state_dict(older_file)
+    with pytest.warns(RuntimeWarning, match="lacks 2 weights, such as parts.layer.weight"):
+        twin.load_state_dict(older_file)
     with pytest.raises(ValueError, match=r"missing \['parts.layer.bias"):
         twin.load_state_dict({k: v for k, v in before.items() if k != "parts.layer.bias"})
 
@@ -398,8 +399,15 @@ def test_the_columns_are_stored(names, tmp_path):
         twin.predict(frame[names[::-1]])
 
 
-def test_work_does_not_grow_with_what_is_kept(monkeypatch):
-    model, visits, kind_of = Keeping(cache={}, states=[], log=[], more=[]), [], holdings.kind_of
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Keeping(cache={}, states=[], log=[], more=[]),
+        lambda: Masking(line="self.s['b'].append(self.b * 2)", s=defaultdict(list), gains=[1]),
+    ],
+)
+def test_work_does_not_grow_with_what_is_kept(make, monkeypatch):
+    model, visits, kind_of = make(), [], holdings.kind_of
     monkeypatch.setattr(holdings, "kind_of", lambda item: visits.append(1) or kind_of(item))
     counts = []
     for _ in range(2):
@@ -483,23 +491,18 @@ class Tallying(Line):
         return self.parts["gain"] * super().forward(x)
 
 
-@pytest.mark.parametrize("use", [nn.Module.parameters, nn.Module.state_dict])
-def test_a_layer_added_where_calls_write_is_refused(use):
+@pytest.mark.parametrize("calls_between", [0, 1])
+def test_weights_may_be_added_and_replaced_where_calls_write(calls_between):
     model = Tallying(parts={"calls": 0, "gain": Value(1)})
     model(X[0])
-    model.parts["head"] = nn.Linear(1, 1)
-    with pytest.raises(TypeError, match="calls write to parts"):
-        use(model)
-    model.head = model.parts["head"]
-    assert len(model.parameters()) == 6 and "head.weight" in model.state_dict()
-
-
-def test_a_weight_replaced_where_calls_write_is_refused():
-    model = Tallying(parts={"calls": 0, "gain": Value(1)})
-    model(X[0])
-    model.parts["gain"] = Value(2)
-    with pytest.raises(ValueError, match=r"parts\.gain .* would never train"):
-        train(model)
+    model.parts |= {"head": nn.Linear(1, 1), "gain": (gain := Value(2)), "offset": 0}
+    for _ in range(calls_between):
+        model(X[0])
+    train(model)
+    assert len(model.parameters()) == 6 and gain.data != 2
+    assert list(model.state_dict())[2:] == [
+        f"parts.{key}" for key in ("calls", "gain", "head.weight", "head.bias", "offset")
+    ]
 
 
 def test_a_log_that_only_training_writes_holds_no_weights():
@@ -618,7 +621,8 @@ def test_weights_count_at_any_depth_in_plain_objects(tmp_path):
     assert len(model.parameters()) == 6
     assert all((numbers != before[key]).all() for key, numbers in model.state_dict().items())
     assert (reloaded(model, make(1), tmp_path).predict(X) == model.predict(X)).all()
-    model.load_state_dict({k: x for k, x in before.items() if "neurons" not in k})  # format 3
+    with pytest.warns(RuntimeWarning, match="lacks 4 weights"):  # as format 3 did
+        model.load_state_dict({k: x for k, x in before.items() if "neurons" not in k})
     with pytest.raises(ValueError, match=r"missing \['layers.0.neurons.1.w.0"):
         model.load_state_dict({k: x for k, x in before.items() if "neurons.1" not in k})
 
@@ -650,7 +654,13 @@ class Masking(Line):
 
 
 @pytest.mark.parametrize(
-    "line", ["self.w = self.w * [1, 0]", "self.w = self.w / np.linalg.norm(self.w)", "self.b *= 2"]
+    "line",
+    [
+        "self.w = self.w * [1, 0]",
+        "self.w = self.w / np.linalg.norm(self.w)",
+        "self.b *= 2",
+        "self.w = self.w * self.b",
+    ],
 )
 def test_a_call_cannot_replace_a_weight_by_a_function_of_itself(line):
     model = Masking(line=line, gains=[Value(1)])
@@ -659,9 +669,8 @@ def test_a_call_cannot_replace_a_weight_by_a_function_of_itself(line):
     assert len(model.parameters()) == 4
 
 
-@pytest.mark.parametrize("line", ["self.w = self.w * self.b", "self.gains[0] = self.gains[0] * 2"])
-def test_fit_refuses_a_weight_that_a_call_buries_in_new_nodes(line):
-    model = Masking(line=line, gains=[Value(1)])
+def test_fit_refuses_a_weight_in_a_list_that_a_call_buries_in_new_nodes():
+    model = Masking(line="self.gains[0] = self.gains[0] * 2", gains=[Value(1)])
     for _ in range(2):
         with pytest.raises(TypeError, match="use a local variable"):
             train(model)
@@ -671,6 +680,7 @@ def test_a_recurrent_state_may_start_as_values():
     model = Masking(line="self.h = ag.tanh(self.h * self.b)", h=ag.array([1, 2]), gains=[1])
     model(X[0]), model(X[0])
     np.testing.assert_allclose(model.state_dict()["h"], np.tanh(np.tanh([0.1, 0.2]) * 0.1))
+    train(Masking(line=model.line, h=ag.array([1, 2]), gains=[1]))
 
 
 @pytest.mark.parametrize("start", [np.zeros(2), [0.0, 0.0]])
@@ -716,3 +726,86 @@ def test_a_bad_row_also_restores_a_dict():
         ag.fit(model, X, [[1], [1, 2], [1]], optimizer=optim.SGD(model.parameters(), 0.1),
                loss=nn.mse_loss, shuffle=False)  # fmt: skip
     assert model.s == {}
+
+
+class Dense:
+    """As in makemore: a plain class that keeps its input, its output and a running mean."""
+
+    def __init__(self, seed):
+        self.w, self.mean = ag.array(np.random.default_rng(seed).normal(size=(2, 2))), np.zeros(2)
+
+    def __call__(self, x):
+        self.x, self.out = ag.array(x), self.w @ x
+        self.mean = 0.9 * self.mean + 0.1 * self.out.data
+        return self.out
+
+
+def test_a_list_of_plain_layers_with_state_can_be_edited_stored_and_copied(tmp_path):
+    model = nn.Sequential(Dense(0), Dense(1), np.sum)
+    train(model)
+    model.layers.insert(1, ag.tanh)
+    model.layers[2:3] = [Dense(2), model.layers[2]]
+    train(model)
+    fresh = nn.Sequential(Dense(3), ag.tanh, Dense(2), Dense(5), np.sum)
+    assert (model.layers[2].w.data != fresh.layers[2].w.data).all()
+    for twin in reloaded(model, fresh, tmp_path), copy.deepcopy(model), copy.copy(model):
+        np.testing.assert_equal(twin.state_dict(), model.state_dict())
+        assert len(twin.parameters()) == 12 and len(twin.state_dict()) == 6
+        assert twin.layers[0].mean.all()
+
+
+def test_a_list_that_calls_write_to_may_be_shifted_from_outside():
+    model = Masking(line="self.gains.append(self.b.detach())", gains=[gain := Value(1)])
+    model.predict(X)
+    model.gains.insert(0, other := Value(2))
+    del model.gains[2]
+    model.predict(X)
+    assert model.parameters()[3:] == [other, gain]
+
+
+@pytest.mark.parametrize("when", ["not self.training", "x[1] == 2"])
+def test_a_rare_write_deep_inside_is_seen(when):
+    line = f"if {when}: self.maps['a'].append(self.b.detach())"
+    model = Masking(line=line, gains=[1], maps={"a": []})
+    keys = list(model.state_dict())
+    train(model), model.predict(X)
+    assert model.maps["a"] and len(model.parameters()) == 3 and list(model.state_dict()) == keys
+
+
+def test_a_call_may_list_the_weights_and_use_a_childs_methods():
+    child = Keeping(cache={}, states=[], log=[], more=[])
+    line = "self.child.forward(x); self.count = len(self.parameters())"
+    model = Masking(line=line, gains=[1], child=child)
+    model.predict(X)
+    assert model.count == len(model.parameters()) == 6 and len(child.parameters()) == 3
+
+
+def test_a_long_container_is_watched_for_what_calls_add():
+    model = Masking(line="self.gains.append(self.b.detach())", gains=list(ag.array(np.ones(300))))
+    model.predict(X)
+    model.gains.append(Value(1))
+    assert len(model.parameters()) == 304
+
+
+@pytest.mark.parametrize(
+    ("start", "line"), [(None, "self.s = ag.array(x), ag.array(x)"), ([], "self.s += [(3, 0.5)]")]
+)
+def test_state_keeps_its_types_and_is_no_weight_after_loading(start, line, tmp_path):
+    model, twin = (Masking(line=line, s=copy.copy(start), gains=[1]) for _ in range(2))
+    model(X[0])
+    assert repr(reloaded(model, twin, tmp_path).s) == repr(model.s)
+    assert len(twin.parameters()) == 3 and list(twin.state_dict()) == list(model.state_dict())
+
+
+class Meter:
+    def __init__(self, values):
+        self.values, self.count = values, 1
+
+
+def test_helpers_that_a_model_keeps_are_no_part_of_it():
+    model = Line()
+    model.own_optimizer, model.meter = Meter(model.parameters()), Meter([Value(3)])
+    model.fast = ag.jit(abs)
+    model.history = train(other := Line())
+    assert model.history.model is other and list(model.state_dict()) == ["w", "b"]
+    model.load_state_dict(model.state_dict() | {"history.loss": [1.0]})  # format 3
