@@ -20,18 +20,13 @@ def dots(rows: list[list[Any]], xs: list[Any]) -> list[Any]:
         if count and type(row[0]) is float and set(map(type, row)) == {float}:  # as in X @ w
             factors, by_row = row, no_slopes
         else:
-            factors, by_row = _weights(row), numbers
+            try:
+                factors, by_row = data_of_leaves(row), numbers  # too short, if some are inner nodes
+            except AttributeError:  # a constant
+                factors = []
         if factors and len(factors) == len(xs):
             total = sum(map(mul, factors, numbers), 0.0)
             nodes.append(node_of(ops.dot, total, row + xs, by_row + factors[:count], inner))
         else:
             nodes.append(ops.dot(*row, *xs))
     return nodes
-
-
-def _weights(row: list[Any]) -> list[float]:
-    """The numbers in a row of leaves. For any other row, the list comes out too short."""
-    try:
-        return data_of_leaves(row)
-    except AttributeError:  # a constant
-        return []

@@ -143,7 +143,7 @@ def sort(roots: Iterable[Value], given: Iterable[Value] = ()) -> list[Value]:
         if type(b := node._b) is Value and b.op is not None and b not in seen:
             seen.add(b)
             found.append(b)
-        if node._many:
+        if node._many and not node._many[2] <= seen:
             found += (others := node._many[2] - seen)
             seen |= others
     found.sort(key=attrgetter("_born"))  # a node is made after its operands

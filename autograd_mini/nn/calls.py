@@ -2,50 +2,34 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..engine.value import clock
 from .holdings import modules
 from .lost_weights import refuse_made_by_calls
-from .writes import running
+from .writes import Call, current
 
 
-class Call(NamedTuple):
-    start: int  # of the outermost call, on the engine's clock
-    rng_states: dict[str, Any]  # see `reseed_clone`
-    training: bool  # the mode of the innermost
-
-
-current: ContextVar[Call | None] = ContextVar("current", default=None)
-
-
-def call(module: Any, function: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
+def call(module: Any, function: Callable[..., Any], args: Any = (), options: Any = None) -> Any:
     """Run `function` as a call of `module`, so that what it writes never passes for a weight."""
-    outer = current.get() or Call(next(clock), {}, True)
-    is_held = module._writes in running.get()  # by a module that is running
-    if module.training and not outer.training and not is_held:
+    start = next(clock)
+    began, rng_states, training, watched = current.get() or (start, {}, True, ())
+    if module.training and not training and module._writes not in watched:
         with in_mode(module, training=False):  # eval() could not reach it, as in a closure
-            return call(module, function, *args, **options)
-    token = current.set(Call(outer.start, outer.rng_states, module.training))
-    try:
-        return function(*args, **options) if is_held else _watched(module, function, args, options)
-    finally:
-        current.reset(token)
-
-
-def _watched(module: Any, function: Callable[..., Any], args: Any, options: Any) -> Any:
-    start, outer, queue, inner = next(clock), running.get(), [module], set()
+            return call(module, function, args, options)
+    queue, new = [module], set()  # the modules that no call under way watches yet
     for each in queue:
-        if (writes := each._writes) not in inner and writes not in outer:
-            inner.add(writes)
+        if (writes := each._writes) not in new and writes not in watched:
+            new.add(writes)
             queue += writes.start(each)
-    token = running.set(inner.union(outer))
+    token = current.set(
+        Call(began, rng_states, module.training, new.union(watched) if new else watched)
+    )
     try:
-        output = function(*args, **options)
+        output = function(*args, **options or {})
     finally:
-        written = [watch for writes in inner for watch in writes.update()]
-        running.reset(token)
+        written = [watch for writes in new for watch in writes.update()]
+        current.reset(token)
     for watch in written:
         refuse_made_by_calls(watch, output, start)
     return output

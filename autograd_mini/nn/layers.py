@@ -15,8 +15,9 @@ from ..engine.observer import observer
 from ..engine.op import Op
 from ..engine.reals import show, to_count, to_float
 from ..engine.value import Value
-from .calls import current, reseed_clone
+from .calls import reseed_clone
 from .module import Module
+from .writes import current
 
 Activation = Callable[[Any], Any] | None
 

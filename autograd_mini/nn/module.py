@@ -11,7 +11,7 @@ from ..engine.arrays.array import are_numbers
 from ..engine.callers import refuse_weights_from_forward
 from ..engine.reals import REAL, Floats, show
 from ..engine.value import NO_GRADIENT, Value, clock
-from .calls import call, current, in_mode, reseed_clone
+from .calls import call, in_mode, reseed_clone
 from .compiled import ModelCache, predict_compiled
 from .data import check_columns, check_one_shape, naming_row, observations, row_of
 from .holdings import Entry, by_path, entries, lock, modules, paths_of_values, values_in
@@ -19,7 +19,7 @@ from .lost_weights import refuse_computed, refuse_step
 from .parts import Holder, kind_of
 from .pickling import from_pickle, to_pickle
 from .state import load, state_of
-from .writes import Writes
+from .writes import Writes, current
 
 Jit = bool | Literal["strict"]
 
@@ -76,7 +76,7 @@ class Module(Holder):
         raise NotImplementedError(f"{type(self).__name__} must define forward(self, x)")
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        return call(self, self.forward, *args, **options)
+        return call(self, self.forward, args, options)
 
     def predict(self, X: Any, jit: Jit = False) -> NDArray[Any]:
         """Compute the output for each row of `X`, in evaluation mode.

@@ -21,5 +21,5 @@ class Objective:
 
     def __call__(self, x: Any, y: Any) -> Any:
         model, loss = self.model, self.loss
-        found = call(model, model.loss, x, y) if loss is None else loss(model(x), y)
+        found = call(model, model.loss, (x, y)) if loss is None else loss(model(x), y)
         return scalar(found, "the loss")

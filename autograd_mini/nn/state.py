@@ -49,7 +49,7 @@ def load(model: Any, state: Mapping[str, Any]) -> None:
         if found[path].kind == "numbers" and np.asarray(state[path]).dtype.kind != "S":
             replaced(model, found[path].keys, item)
         else:  # calls wrote this, so it must not become a part of the model
-            call(model, replaced, model, found[path].keys, item)
+            call(model, replaced, (model, found[path].keys, item))
     assign(list(weights), list(weights.values()))
     if columns := {x: list(map(str, state[key])) for x, key in _COLUMNS.items() if key in state}:
         vars(model)["_columns"] = columns

@@ -9,14 +9,25 @@ from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from itertools import islice
 from operator import is_
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .parts import SMALL, Holder, is_record, is_users, kind_of, parts_of
 
 _MOST_ITEMS = 2000  # that are compared, in one module
-running: ContextVar[Collection["Writes"]] = ContextVar("running", default=())  # of calls under way
+
+
+class Call(NamedTuple):
+    """What the calls that are under way share."""
+
+    start: int  # of the outermost, on the engine's clock
+    rng_states: dict[str, Any]  # see `reseed_clone`
+    training: bool  # the mode of the innermost
+    watched: Collection["Writes"]  # of their modules, and of all that those hold
+
+
+current: ContextVar[Call | None] = ContextVar("current", default=None)
 
 
 class Watch:
@@ -70,7 +81,8 @@ class Writes:
         written = []
         for watch in self.watches.values():
             if len(items := watch.items()) != watch.size or not all(map(is_, items, watch.last)):
-                watch.note_change(by_call := self in running.get())
+                by_call = (running := current.get()) is not None and self in running.watched
+                watch.note_change(by_call)
                 self.children = self.children if by_call else None
             if watch.own is not None:
                 written.append(watch)
