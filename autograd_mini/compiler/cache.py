@@ -172,8 +172,8 @@ class TapeCache:
         if call.busy_seconds > _MOST_PLAIN_SECONDS + 1e-4 * call.nodes:  # or it was an import
             self.budget.cause = "it does too much work on plain numbers to be traced"
             return None
-        if _distinct(call.states) < _distinct(states_of(call.states)):
-            return None  # the call has reseeded a copy of a Dropout, and the next will not
+        if not call.before.holds() or _distinct(call.states) < _distinct(states_of(call.states)):
+            return None  # it has run a lazy import or reseeded a Dropout's copy, as the next will not
         function = self.function
         tracer = Tracer(call.generators, min(SOME_NODES + 10 * call.nodes, MOST_NODES))
         states = states_of(call.generators)

@@ -68,7 +68,7 @@ def take_apart(nest: Any, pieces: list[Any], flags_are_static: bool = False) -> 
     if kind is dict:
         parts = [take_apart(part, pieces, flags_are_static) for part in nest.values()]
         return Branch(dict, tuple(nest), tuple(parts))
-    if kind in (list, tuple) or _is_record(nest):
+    if kind in (list, tuple, frozendict) or _is_record(nest):
         return Branch.of(nest, lambda _, part: take_apart(part, pieces, flags_are_static))
     if kind in (bool, np.bool_) and flags_are_static:
         return Static(repr(nest), nest)
@@ -168,7 +168,7 @@ def branches(layout: Layout) -> Iterator[Branch]:
 def keys(layout: Layout) -> Iterator[Any]:
     """Those of its dicts."""
     for branch in branches(layout):
-        yield from branch.keys if branch.kind is dict else ()
+        yield from branch.keys if branch.kind in (dict, frozendict) else ()
 
 
 def skeleton(layout: Layout) -> Any:

@@ -51,7 +51,7 @@ def is_empty(f: Function) -> bool:
         return False
     return all(
         step.opname in ("RESUME", "NOP", "RETURN_VALUE")
-        or (step.opname.endswith("_CONST") and step.argval is None)
+        or (step.opname == "LOAD_COMMON_CONSTANT" and step.argval is None)
         for step in dis.get_instructions(f)
     )
 

@@ -104,7 +104,7 @@ class Comparison:
         if not self.unexplained(best).any() or self.is_answered.sum() <= 2:
             return best
         pairs = []
-        for a, b in self._likely_pairs(max(none.fits.sum() + 1, best.fits.sum())):
+        for a, b in self._likely_pairs(int(max(none.fits.sum() + 1, best.fits.sum()))):
             slips = singles[a].slips + singles[b].slips
             pair = self._trial(slips, self.with_slips(*slips))
             is_needed = all(self._is_supported(pair, x) for x in (none, singles[a], singles[b]))

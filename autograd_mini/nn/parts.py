@@ -80,7 +80,7 @@ def is_layer(item: Any, parts: Mapping[Any, Any]) -> bool:
 
 def items_in(item: Any) -> Any:
     """What a list, tuple, deque or dict holds, without a copy; for anything else, nothing."""
-    if isinstance(item, dict):
+    if isinstance(item, dict | frozendict):
         return item.values()
     return item if isinstance(item, list | tuple | deque) else ()
 
@@ -116,9 +116,11 @@ def look_up(item: Any, keys: Keys) -> Any:
 
 
 def replaced(holder: Any, keys: Keys, item: Any) -> Any:
-    """`holder` with `item` at `keys`. It is changed in place, unless it is a tuple."""
+    """`holder` with `item` at `keys`. It is changed in place, if it can be."""
     if not keys:
         return item
+    if isinstance(holder, frozendict):
+        return frozendict(replaced(dict(holder), keys, item))
     if isinstance(holder, tuple):
         return getattr(holder, "_make", type(holder))(replaced(list(holder), keys, item))
     if isinstance(holder, Mapping | list | deque | np.ndarray):

@@ -116,6 +116,6 @@ class Writes:
 def _can_hold(item: Any) -> bool:
     if isinstance(item, np.ndarray):
         return item.dtype == object and kind_of(item) is None
-    if isinstance(item, dict | list | tuple | deque):
+    if isinstance(item, dict | frozendict | list | tuple | deque):
         return True
     return not isinstance(item, Holder) and (is_record(item) or is_users(item))

@@ -113,7 +113,6 @@ def check(code):
     np.testing.assert_allclose(slopes, (above - below) / 2e-6, rtol=1e-6, atol=1e-8)
 
 
-@pytest.mark.filterwarnings("ignore:.*axis=None is deprecated")  # by pandas 2
 @pytest.mark.parametrize("code", CODE)
 def test_values_labels_and_slopes(code):
     check(code)

@@ -2,6 +2,7 @@
 
 import dis
 from functools import lru_cache
+from itertools import pairwise
 from numbers import Number
 from types import CodeType
 from typing import Any, NamedTuple
@@ -37,9 +38,7 @@ def mentions(code: CodeType) -> Mentions:
     grad_of = {""} if "grad" in code.co_consts else set()  # for getattr
     found = Mentions(set(), set(), set(code.co_names), grad_of, set())
     found.words.update(_STATEMENTS[x.opname] for x in instructions if x.opname in _STATEMENTS)
-    for earlier, before, now in zip(
-        instructions[:1] + instructions, instructions, instructions[1:]
-    ):
+    for i, (before, now) in enumerate(pairwise(instructions), 1):
         if now.opname in ("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL", "DELETE_GLOBAL"):
             found.variables.add(now.argval)
         elif now.opname == "IMPORT_NAME":
@@ -50,9 +49,7 @@ def mentions(code: CodeType) -> Mentions:
             found.words.add("x.y =")
         elif now.argval in ("array", "asarray") and before.argval in ("np", "numpy"):
             found.words.add("np.array")
-        if code.co_name != "__init__" and (
-            obstacle := _obstacle(earlier, before, now, found.words)
-        ):
+        if code.co_name != "__init__" and (obstacle := _obstacle(instructions, i, found.words)):
             number = now.positions.lineno if now.positions else None
             line = SourceLine(code.co_filename, number or code.co_firstlineno)
             found.obstacles.add(f"{obstacle[0]}:\n{line}\n{obstacle[1]}")
@@ -63,29 +60,34 @@ def mentions(code: CodeType) -> Mentions:
     return found
 
 
-def _obstacle(earlier: Any, before: Any, now: Any, words: set[str]) -> tuple[str, str] | None:
+def _obstacle(instructions: list[dis.Instruction], i: int, words: set[str]) -> tuple[str, str] | None:
     """Code that acts otherwise on Values without telling them, and perhaps only on a rare input."""
-    name = now.argval if now.opname in ("LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD") else None
+    before, now = instructions[i - 1 : i + 1]
+    name = now.argval if now.opname in ("LOAD_GLOBAL", "LOAD_ATTR") else None
     if name in _GENERATORS and (name != "seed" or before.argval == "random"):
         return "it makes or seeds a random generator", USE_DROPOUT
-    if now.opname == "IS_OP" and before.opname == "LOAD_CONST" and type(before.argval) is bool:
+    if now.opname == "IS_OP" and type(before.argval) is bool:
         return "a traced comparison `is` neither True nor False", "Write `if x` or `if not x`"
     if (
         now.opname == "BUILD_SET"
         or name in _SETS
-        or (has_number_keys(_literal_keys(earlier, before, now)) and words & SEARCHING)
+        or (has_number_keys(_literal_keys(instructions, i)) and words & SEARCHING)
         or (type(now.argval) is frozenset and has_number_keys(now.argval))
     ):
         return "it searches a set or dict, where a traced number would not be found", USE_A_TABLE
     return None
 
 
-def _literal_keys(earlier: Any, before: Any, now: Any) -> Any:
-    """Some keys of the dict that `now` builds, if it builds one and they are constants."""
-    if now.opname == "BUILD_CONST_KEY_MAP":
-        return before.argval
-    is_pair = now.opname == "BUILD_MAP" and now.arg and earlier.opname.endswith(("CONST", "INT"))
-    return [earlier.argval] if is_pair else []
+def _literal_keys(instructions: list[dis.Instruction], i: int) -> list[Any]:
+    """The last key that instruction `i` puts in a dict, if it does and that key is a constant."""
+    if instructions[i].opname not in ("BUILD_MAP", "MAP_ADD") or not instructions[i].arg:
+        return []
+    pushed = 0
+    while pushed < 1 and i > 1:  # back past the code for its value
+        i -= 1
+        pushed += dis.stack_effect(instructions[i].opcode, instructions[i].arg, jump=False)
+    key = instructions[i - 1]
+    return [key.argval] if key.opname.endswith(("CONST", "CONSTANT", "INT")) else []
 
 
 def has_number_keys(keys: Any) -> bool:

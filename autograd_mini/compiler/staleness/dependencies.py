@@ -153,11 +153,11 @@ class Dependencies:
     def _contents(self, path: str, item: Any) -> None:
         if isinstance(item, dict | list | set | deque):
             self.constants.append(Contents(path, item))
-        if isinstance(item, dict | set | frozenset) and has_number_keys(list(item)):
+        if isinstance(item, dict | frozendict | set | frozenset) and has_number_keys(list(item)):
             self._number_keyed.append(path)
             if type(item) is not dict:  # which would raise KeyError, if it were only indexed
                 self.words.add("x in y")
-        if isinstance(item, dict):
+        if isinstance(item, dict | frozendict):
             self._items(f"{path}.keys()", list(item))
             self._items(path, list(item.values()), list(item))
         elif isinstance(item, list | set | deque | tuple | frozenset):

@@ -1,6 +1,7 @@
 """`Snapshot`: everything that a function can reach, as it was. A tape is valid while that holds."""
 
 import random
+from types import LazyImportType
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ class Snapshot:
         for watch in self._watches:
             if isinstance(watch, RngState) and not watch.holds():
                 return f"it draws from {watch.path}. {USE_DROPOUT}"
-            if not watch.holds():
+            is_import = isinstance(watch, Slot) and type(watch.saved) is LazyImportType
+            if not (watch.holds() or is_import):
                 return (
                     f"it changes {_path(watch)}, which a tape would not. Return the new value "
                     "instead, and store it after the call. If it only fills a cache, call it once "

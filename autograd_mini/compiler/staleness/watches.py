@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ...engine.value import Value
 
-MISSING = object()
+MISSING = sentinel("MISSING")
 IsTraced = Callable[[Any], bool]
 
 

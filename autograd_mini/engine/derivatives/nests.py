@@ -16,6 +16,8 @@ from ..arrays.reading import holds_values, is_pandas, line_of
 from ..reals import REAL
 from ..value import Value
 
+lazy from ..arrays.frames import labelled  # it imports pandas
+
 
 @dataclass(frozen=True)
 class Static:
@@ -41,11 +43,7 @@ class Block(NamedTuple):
         return math.prod(self.shape)
 
     def labelled(self, grid: Any) -> Any:
-        if self.axes is None:
-            return grid
-        from ..arrays.frames import labelled  # it imports pandas
-
-        return labelled(grid, self.axes.item)
+        return grid if self.axes is None else labelled(grid, self.axes.item)
 
     def __repr__(self) -> str:
         return repr(self.shape)
@@ -63,7 +61,7 @@ class Branch(NamedTuple):
         """The layout of `nest`, given `layout_of(key, part)`."""
         parts = parts_of(nest)
         keys = range(len(nest)) if isinstance(nest, list | tuple) else tuple(parts)
-        kind = dict if isinstance(nest, Mapping) else type(nest)
+        kind = dict if isinstance(nest, Mapping) and type(nest) is not frozendict else type(nest)
         return Branch(kind, keys, tuple(map(layout_of, parts, parts.values())))
 
     @property
@@ -71,8 +69,8 @@ class Branch(NamedTuple):
         return sum(part.size for part in self.parts)
 
     def holding(self, items: list[Any]) -> Any:
-        if self.kind is dict:
-            return dict(zip(self.keys, items))
+        if self.kind in (dict, frozendict):
+            return self.kind(zip(self.keys, items))
         if issubclass(self.kind, list | tuple):
             return getattr(self.kind, "_make", self.kind)(items)  # a namedtuple has _make
         record = object.__new__(self.kind)  # __post_init__ might convert or refuse a gradient
