@@ -172,8 +172,9 @@ class TapeCache:
         if call.busy_seconds > _MOST_PLAIN_SECONDS + 1e-4 * call.nodes:  # or it was an import
             self.budget.cause = "it does too much work on plain numbers to be traced"
             return None
+        # Only a first call runs a lazy import, or reseeds a copy of a Dropout: trace the next.
         if not call.before.holds() or _distinct(call.states) < _distinct(states_of(call.states)):
-            return None  # it has run a lazy import or reseeded a Dropout's copy, as the next will not
+            return None
         function = self.function
         tracer = Tracer(call.generators, min(SOME_NODES + 10 * call.nodes, MOST_NODES))
         states = states_of(call.generators)

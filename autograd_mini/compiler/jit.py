@@ -1,7 +1,5 @@
 """`jit`: a function of numbers and arrays, compiled."""
 
-from __future__ import annotations  # so that np.random loads only when it is used
-
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any

@@ -1,7 +1,5 @@
 """Dropout's random numbers, which a tape takes as inputs. They are drawn as eager code would."""
 
-from __future__ import annotations  # so that np.random loads only when it is used
-
 from collections.abc import Iterable
 from typing import Any
 

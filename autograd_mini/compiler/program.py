@@ -34,7 +34,7 @@ class Program:
         steps = self.steps
         return [step for step in self.live if steps[step].op in ops]
 
-    def rewritten(self, chosen: Collection[int], better: Improver) -> "Program":
+    def rewritten(self, chosen: Collection[int], better: Improver) -> Program:
         """The same program, after `Steps.rewrite`. It takes this one's place."""
         if not chosen:
             return self

@@ -1,7 +1,5 @@
 """`Runner`: a function's tapes on a data set, in stretches short enough to be interrupted."""
 
-from __future__ import annotations  # so that np.random loads only when it is used
-
 import time
 from collections.abc import Callable
 from functools import partial

@@ -1,7 +1,5 @@
 """A compiled function on arguments of one layout: running its tapes, making and auditing them."""
 
-from __future__ import annotations  # so that np.random loads only when it is used
-
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial

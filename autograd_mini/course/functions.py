@@ -175,7 +175,7 @@ def returned(result: Any) -> Any:
 def to_numbers(result: Any, name: str = "The result") -> Floats:
     try:
         return np.array(floats(result, name))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise Malformed(f"{name} should be a number or an array, not {show(result)}.") from None
 
 

@@ -25,10 +25,10 @@ class Node:
     def __init__(self, data: float, *edges: tuple[Any, float]) -> None:
         self.data, self.grad, self.edges = data, 0.0, edges
 
-    def __add__(self, other: "Node") -> "Node":
+    def __add__(self, other: Node) -> Node:
         return Node(self.data + other.data, (self, 1), (other, 1))
 
-    def __mul__(self, other: "Node") -> "Node":
+    def __mul__(self, other: Node) -> Node:
         return Node(self.data * other.data, (self, other.data), (other, self.data))
 
 

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from html import escape
 
-from ..engine.reals import Printable
 from ..viz.common.canvas import Drawing
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict(Printable):
+class Verdict:
     """The checker's `text`, with a `picture` if a graph failed. True for a right answer."""
 
     text: str

@@ -1,6 +1,6 @@
 """Many inner products with one vector, as a layer or a matrix product makes them."""
 
-from operator import mul
+from math import sumprod
 from typing import Any
 
 from . import ops
@@ -25,7 +25,7 @@ def dots(rows: list[list[Any]], xs: list[Any]) -> list[Any]:
             except AttributeError:  # a constant
                 factors = []
         if factors and len(factors) == len(xs):
-            total = sum(map(mul, factors, numbers), 0.0)
+            total = sumprod(factors, numbers)
             nodes.append(node_of(ops.dot, total, row + xs, by_row + factors[:count], inner))
         else:
             nodes.append(ops.dot(*row, *xs))

@@ -9,7 +9,7 @@ from .slots import node_of, numbers_of
 from .value import NO_GRADIENT, Value, new_node
 
 Formula = Callable[..., Any]
-TABLE: dict[str, "Op"] = {}
+TABLE: dict[str, Op] = {}
 _NUMBER, _CONSTANTS, _SCALARS = (float, int), {float}, {Value, float}
 _OUT_OF_RANGE = (ArithmeticError, ValueError)  # what Python raises where IEEE gives inf or NaN
 
@@ -21,7 +21,7 @@ class Op:
     is `f(y, *inputs)`, or None if no gradient flows to that input.
     """
 
-    on_arrays: ClassVar[Callable[["Op", Sequence[Any]], Any]]  # the arrays package supplies this
+    on_arrays: ClassVar[Callable[[Op, Sequence[Any]], Any]]  # the arrays package supplies this
     __slots__ = ("__call__", "__dict__")  # each op has a call of its own, made by `prepare`
     __call__: Any
 

@@ -137,7 +137,7 @@ stop     = define_op("stop", operator.pos, None)  # what detach() leaves in a tr
 sum   = define_reduction("sum", lambda *xs: builtins.sum(xs, 0.0), lambda y, *xs: [1.0] * len(xs))
 mean  = define_reduction("mean", lambda *xs: sum(*xs) / len(xs),
                          lambda y, *xs: [1 / len(xs)] * len(xs))
-dot   = define_reduction("dot", lambda *xs: builtins.sum(map(operator.mul, *halves(xs)), 0.0),
+dot   = define_reduction("dot", lambda *xs: math.sumprod(*halves(xs)) + 0.0,
                          lambda y, *xs: halves(xs)[1] + halves(xs)[0])
 max   = define_reduction("max", lambda *xs: reduce(maximum, xs),
                          lambda y, *xs: _shares([ge(x, y) for x in xs]))

@@ -3,7 +3,6 @@
 import math
 import numbers
 import reprlib
-import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -16,11 +15,6 @@ from .value import NO_GRADIENT as NO_GRADIENT
 Floats = NDArray[np.float64]
 REAL = (float, int, np.floating, np.integer, np.bool_, numbers.Real, Decimal)
 
-_SPELLED_OUT = {
-    "→": "->", "−": "-", "′": "'", "∂": "d", "×": "*", "·": "*", "…": "...", "²": "^2", "½": "1/2",
-    "≤": "<=", "≥": ">=", "≠": "!=", "Σ": "sum", "σ": "sigma", "δ": "delta", "Δ": "Delta",
-    "η": "eta", "ℓ": "l",
-}  # fmt: skip
 _NUMPY_TWINS: dict[Any, Any] = {
     getattr(math, name): getattr(np, name)
     for name in ("exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tan", "hypot")
@@ -51,18 +45,6 @@ def show(thing: Any) -> str:
     return "None" if thing is None else f"{type(thing).__name__} {reprlib.repr(thing)}"
 
 
-class Printable:
-    """A report that `print` can write even where there is no δ, as in a pipe on Windows."""
-
-    def __str__(self) -> str:
-        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-        text = repr(self)
-        for sign, plain in _SPELLED_OUT.items():
-            if not sign.encode(encoding, "ignore"):
-                text = text.replace(sign, plain)
-        return text.encode(encoding, "replace").decode(encoding)
-
-
 def ieee(function: Callable[..., Any], inputs: Sequence[float]) -> float:
     """`function(*inputs)`, with inf or NaN where Python would raise or turn complex."""
     try:
@@ -71,10 +53,10 @@ def ieee(function: Callable[..., Any], inputs: Sequence[float]) -> float:
             return result
         if not isinstance(result, complex):
             return to_float(result, "the result of an op's forward function or partial")
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         pass
     try:
         with np.errstate(all="ignore"):
             return to_float(_NUMPY_TWINS.get(function, function)(*map(np.float64, inputs)), "y")
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         return math.nan

@@ -1,13 +1,12 @@
 """A calculation by hand: with rounding, perhaps with slips, and from a student's own numbers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .interval import Interval
 
-_Result = TypeVar("_Result")
 GIVEN_DIGITS = 4  # significant ones, as a sheet prints what is given
 _FORWARD_STEPS = frozenset({"givens", "forward weights", "bias", "activation", "logarithm"})
 
@@ -36,18 +35,18 @@ class Attempt:
         self._forward_passes: dict[tuple[Slip, ...], tuple[Any, dict[str, Interval], bool]] = {}
         self._own: dict[str, Interval] = {}  # the answers that have no blanks
 
-    def with_slips(self, *slips: Slip) -> "Attempt":
+    def with_slips(self, *slips: Slip) -> Attempt:
         """Another go at the same sheet, with these slips."""
         other = Attempt(self.digits, self.answers, self.second_choice)
         other.slips, other._forward_passes, other._own = slips, self._forward_passes, self._own
         return other
 
-    def forward(self, work_out: Callable[[], _Result]) -> _Result:
+    def forward[Result](self, work_out: Callable[[], Result]) -> Result:
         """The forward pass. Most slips leave it alone, so it is worked out once for them all."""
         slips = tuple(slip for slip in self.slips if not _FORWARD_STEPS.isdisjoint(slip.steps))
         if slips not in self._forward_passes:
             self._forward_passes[slips] = work_out(), dict(self.expected), self.had_a_choice
-        result: _Result
+        result: Result
         result, written, self.had_a_choice = self._forward_passes[slips]
         self.expected |= written
         return result

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.reals import Printable
 from .content import box_name
 from .problem import flat
 
@@ -20,7 +19,7 @@ VERDICTS = {
 
 
 @dataclass(frozen=True, repr=False)
-class Marks(Printable):
+class Marks:
     """One marked script. Nothing in it gives an answer away, so it can go back to the student.
 
     Attributes

@@ -57,7 +57,7 @@ def read_array(answer: Any, shape: tuple[int, ...], near: Any = 1.0) -> Floats:
         return np.full(shape, _BLANK)
     try:
         grid = np.asarray(answer, dtype=object)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.full(shape, _UNREADABLE)
     numbers = map(_number, grid.flat, np.resize(near, grid.size))
     return np.reshape(list(numbers), grid.shape).squeeze()

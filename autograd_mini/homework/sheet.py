@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.reals import Printable, show, to_count
+from ..engine.reals import show, to_count
 from ..nn.layers import MLP
 from ..nn.module import Module
 from ..textbook.passes import Loss, learning_rate
@@ -43,7 +43,7 @@ def worksheet(
     name: str | None = None,
     points: Mapping[str, float] | None = None,
     inactive: int = 0,
-) -> "Worksheet":
+) -> Worksheet:
     """Set one sheet of backpropagation by hand, on a small network or a function of scalars.
 
     Give the numbers as `x` and `t`, or have them drawn from the seed `rng`. For a whole class, see
@@ -135,7 +135,7 @@ def draw_givens(problem: Problem, seed: str) -> Numbers:
     return given
 
 
-class Worksheet(Printable):
+class Worksheet:
     """One student's sheet. It shows itself in a notebook.
 
     Attributes

@@ -202,5 +202,5 @@ def _is_numbers(item: Any) -> bool:
         return False
     try:
         return are_numbers(objects(item, "the new weights").flat)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False

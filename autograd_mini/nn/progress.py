@@ -5,6 +5,8 @@ import threading
 import time
 from typing import Any
 
+lazy from tqdm import tqdm
+
 _PATIENCE = 2.0  # seconds before a bar appears unasked
 
 
@@ -33,8 +35,6 @@ class Progress:
             self.bar.close()
 
     def _open(self) -> Any:
-        from tqdm import tqdm
-
         class Bar(tqdm):  # type: ignore[type-arg]
             monitor_interval = 0  # no thread of its own
 

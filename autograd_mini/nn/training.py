@@ -14,7 +14,7 @@ from ..compiler.noise import rewind, states_of
 from ..engine.arrays import Array
 from ..engine.extras import require
 from ..engine.graph import blame
-from ..engine.reals import Printable, show, to_count
+from ..engine.reals import show, to_count
 from ..engine.value import Value, clock
 from .calls import call, in_mode
 from .compiled import CompiledSteps
@@ -30,7 +30,7 @@ from .stored_forms import refill
 
 
 @dataclass(repr=False)
-class History(Printable):
+class History:
     """The record of a training run, which `fit` returns and passes to `on_epoch`.
 
     Attributes

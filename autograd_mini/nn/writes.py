@@ -24,7 +24,7 @@ class Call(NamedTuple):
     start: int  # of the outermost, on the engine's clock
     rng_states: dict[str, Any]  # see `reseed_clone`
     training: bool  # the mode of the innermost
-    watched: Collection["Writes"]  # of their modules, and of all that those hold
+    watched: Collection[Writes]  # of their modules, and of all that those hold
 
 
 current: ContextVar[Call | None] = ContextVar("current", default=None)

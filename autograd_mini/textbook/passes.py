@@ -81,7 +81,7 @@ class Model:
     def weights(self) -> Weights:
         return [(floats(layer.weight, "weight"), _bias_of(layer)) for layer in self.net.layers]
 
-    def with_weights(self, weights: Weights) -> "Model":
+    def with_weights(self, weights: Weights) -> Model:
         """The same model on a copy of the network, with each layer's weight and bias replaced."""
         net = copy.deepcopy(self.net)
         _write(net, weights)

@@ -14,7 +14,7 @@ from ..engine.arrays import Array, array, objects
 from ..engine.derivatives.gradients import gradients
 from ..engine.extras import require
 from ..engine.op import Op, primitive
-from ..engine.reals import Printable, show
+from ..engine.reals import show
 from . import closed_forms
 from .networks import SigmoidSoftmaxNetwork, SquaredErrorNetwork, TextbookNetwork
 from .symbols import expressions
@@ -32,7 +32,7 @@ class Identity(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Proof(Printable):
+class Proof:
     """What `prove` returns: its `identities`, and `ok` if all of them hold."""
 
     claim: str

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.reals import Floats, Printable
+from ..engine.reals import Floats
 from .closed_forms import closed_form
 from .networks import TextbookNetwork
 
@@ -33,7 +33,7 @@ class Comparison(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Verification(Printable):
+class Verification:
     """What `verify` returns. It prints as a table."""
 
     network: str

@@ -72,7 +72,7 @@ def evaluate(formula, given):
         with np.errstate(all="ignore"):
             numbers = {name: np.array(x, float) for name, x in given.items()}
             return np.array(eval(formula, vars(np) | numbers), float)
-    except (TypeError, ValueError):  # the shapes do not fit
+    except TypeError, ValueError:  # the shapes do not fit
         return np.array(np.nan)
 
 

@@ -113,6 +113,9 @@ def test_integers_and_truths(f, ordinary, odd):
         "WEIGHT_OF.get(x, 1)",
         "{1001: 7}.get(x, 1)",
         "{0.5: 7}.get(abs(x - 1001.5), 1)",
+        "{1001: 2 * x + 1}.get(x, 1)",
+        "{-1: 7}.get(1000 - x, 1)",
+        "FROZEN.get(x, 1)",
         "x in {1001, 1002}",
         "x in CHOSEN",
         "len({x, 1001})",
@@ -121,7 +124,8 @@ def test_integers_and_truths(f, ordinary, odd):
     ],
 )
 def test_text_and_identity(code):
-    f = eval(f"lambda x: {code}", {"WEIGHT_OF": {1001: 3}, "CHOSEN": {1001}})
+    names = {"WEIGHT_OF": {1001: 3}, "CHOSEN": {1001}, "FROZEN": frozendict({1001: 3})}
+    f = eval(f"lambda x: {code}", names)
     agrees(f, zip([*MANY, 1001]), "runs eagerly")
 
 

@@ -58,6 +58,7 @@ CHANGES = [
     ("a = collections.deque([1, 2])", "a[0] * x", "a.rotate()"),
     ("a = collections.OrderedDict(p=1, q=2)", "[*a.values()][0] * x", "a.move_to_end('p')"),
     ("d = {'k': 2}; a = types.MappingProxyType(d)", "a['k'] * x", "d['k'] = 3"),
+    ("a = frozendict(k=[2])", "a['k'][0] * x", "a['k'][0] = 3"),
     ("d = {'k': 2}; get = d.get", "get('k') * x", "d['k'] = 3"),
     ("a = array.array('d', [2])", "a[0] * x", "a[0] = 3"),
     ("a = pd.DataFrame({'k': [2.0]})", "a['k'][0] * x", "a.loc[0, 'k'] = 3"),
@@ -172,3 +173,21 @@ def test_the_globals_of_an_installed_package(monkeypatch, kernel_only):
     exec("k = 2\ndef g(x): return k * x", vars(package))
     f = ag.jit(lambda x: package.g(x))
     assert f(1) == f(1) == 2 and not setattr(package, "k", 3) and f(1) == 3
+
+
+def test_a_lazy_import_is_no_side_effect(tmp_path, monkeypatch):
+    (tmp_path / "lazy_settings.py").write_text("gain = 2")
+    monkeypatch.syspath_prepend(tmp_path)
+    exec("lazy import lazy_settings\ndef f(x): return lazy_settings.gain * x", names := {})
+    compiled = ag.jit(names["f"], strict=True)
+    assert [compiled(x + 0.5) for x in range(9)][-1] == 17 and "instructions" in repr(compiled)
+    names["lazy_settings"].gain = 3
+    assert compiled(1.0) == 3
+
+
+def test_a_frozendict_is_a_nest():
+    weights, compiled = frozendict(w=np.ones(2)), ag.jit(ag.grad(lambda p: p["w"] @ p["w"]))
+    for n in range(9):
+        weights["w"][:] = n
+        slopes = compiled(weights)
+        assert type(slopes) is frozendict and (slopes["w"] == 2 * n).all()

@@ -1,6 +1,5 @@
 """`fit`, eager and compiled alike."""
 
-import os
 import pickle
 import sys
 from functools import partial
@@ -251,11 +250,3 @@ def test_nothing_is_red_in_a_notebook(capsys, monkeypatch):
     ag.fit(net, X, LABELS, optimizer=sgd, progress=True)
     out, err = capsys.readouterr()
     assert "100%" in out and not err
-
-
-@pytest.mark.slow
-def test_reports_print_into_a_windows_pipe():
-    reports = "ag.fit(net, [1], [1], optimizer=sgd), ag.verify(net, [1], [1]), ag.prove(net)"
-    code = f"{SHORT_FIT}print({reports})"
-    done = python("-c", code, env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert " -> " in done.stdout and "g'(x_k)" in done.stdout and "?" not in done.stdout

@@ -365,6 +365,19 @@ def test_an_activation_may_have_weights():
     assert list(layer.state_dict()) == ["activations.0.weight", "activations.0.bias", "weight"]
 
 
+def test_a_frozendict_is_trained_and_stored(tmp_path):
+    def make(k):
+        line, parts = (
+            "self.parts['log'].append(self.b.detach())",
+            {"k": k, "log": [], "v": Value(k)},
+        )
+        return Masking(line=line, gains=[1], parts=frozendict(parts))
+
+    train(model := make(1))
+    twin = reloaded(model, make(2), tmp_path)
+    assert repr(twin.parts) == repr(model.parts) and len(twin.parameters()) == 4
+
+
 def test_ints_bools_and_none_are_stored(tmp_path):
     twin = reloaded(
         Line(n=3, on=True, shape=(2, 5), cap=None),

@@ -1,4 +1,4 @@
-"""Pictures on threads, in pipes, and without Graphviz. Each runs in a process of its own."""
+"""Pictures on threads, and without Graphviz. Each runs in a process of its own."""
 
 import sys
 
@@ -23,21 +23,9 @@ print("stderr still works", file=sys.stderr)
     assert (done.stdout, done.stderr) == ("True\n", "stderr still works\n")
 
 
-def test_reports_print_through_a_windows_pipe():
-    code = """
-sys.stdout.reconfigure(encoding="cp1252")
-net = ag.SigmoidSoftmaxNetwork([1, 2, 2], rng=0)
-walk, lesson = ag.walkthrough(y), ag.walkthrough_network(net, [1], 0, lr=1)
-print(ag.draw(y), ag.explain(y, x), ag.diagnose(ag.log(y - y)), ag.draw_network(net, [1], 0))
-print(walk, walk.steps[-1], lesson, lesson.steps[-1])
-"""
-    done = python("-c", START + code, errors="replace")
-    assert done.returncode == 0 and "dresult/dx" in done.stdout, done.stderr
-
-
 def test_without_pygraphviz_text_works_and_pictures_say_what_to_do():
     code = "sys.modules['pygraphviz'] = None; print(ag.walkthrough(y)); ag.draw(y).render('svg')"
-    done = python("-X", "utf8", "-c", START + code)
+    done = python("-c", START + code)
     assert "3 + 1 × 3 = 6" in done.stdout and "pip install pygraphviz" in done.stderr
 
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, repeat
 from operator import eq
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,10 +14,9 @@ from ..tape import COPY, ELEMENTWISE, SPANS, Instruction, Weights
 
 MAX_FLOATS = 2**31 - 1
 _SHORTEST_SPAN = 4
-T = TypeVar("T")
 
 
-def runs(items: Sequence[T], follows: Callable[[T, T], bool]) -> Iterator[Sequence[T]]:
+def runs[T](items: Sequence[T], follows: Callable[[T, T], bool]) -> Iterator[Sequence[T]]:
     """The longest stretches in which each item follows the one before."""
     start = 0
     for i in range(1, len(items) + 1):

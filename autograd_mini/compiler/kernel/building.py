@@ -52,7 +52,7 @@ def cached(compiler: Callable[..., Any], signature: Any, function: Any, source: 
     compile_it = partial(compiler, signature, error_model="numpy")
     try:
         return compile_it(cache=True)(function)
-    except (OSError, RuntimeError):  # there is no room, or no place
+    except OSError, RuntimeError:  # there is no room, or no place
         pass
     except Exception:  # a damaged file can fail in any way, and is replaced
         with suppress(Exception):

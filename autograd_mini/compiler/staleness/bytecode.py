@@ -60,7 +60,9 @@ def mentions(code: CodeType) -> Mentions:
     return found
 
 
-def _obstacle(instructions: list[dis.Instruction], i: int, words: set[str]) -> tuple[str, str] | None:
+def _obstacle(
+    instructions: list[dis.Instruction], i: int, words: set[str]
+) -> tuple[str, str] | None:
     """Code that acts otherwise on Values without telling them, and perhaps only on a rare input."""
     before, now = instructions[i - 1 : i + 1]
     name = now.argval if now.opname in ("LOAD_GLOBAL", "LOAD_ATTR") else None

@@ -5,8 +5,6 @@ attributes that are never to be followed, such as a cache; and in `_traced_gener
 hold a random generator from which a tape can draw.
 """
 
-from __future__ import annotations  # so that np.random loads only when it is used
-
 import gc
 import io
 import logging

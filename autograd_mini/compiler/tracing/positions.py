@@ -48,7 +48,7 @@ def _flat(items: Any) -> list[Any]:
 def _in_graph(function: Any, args: Any, options: dict[str, Any]) -> Any:
     try:
         signature(FUNCTIONS[function]).bind(*args, **options)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         return NotImplemented
     if function in _ARRANGING and args and _is_bool(args[0]):  # which must stay a mask
         return NotImplemented

@@ -1,7 +1,5 @@
 """`Recording`: one call of a function on Values."""
 
-from __future__ import annotations  # so that np.random loads only when it is used
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from operator import is_

@@ -1,12 +1,10 @@
 """`Tracer`: the engine's observer while a function is recorded."""
 
-from __future__ import annotations  # so that np.random loads only when it is used
-
 import math
 from collections.abc import Callable, Sequence
 from contextvars import copy_context
 from traceback import walk_tb
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -24,7 +22,6 @@ from .lookups import Lookups
 from .ordering import has_nan, stable_sort
 from .sizes import nodes_for
 
-T = TypeVar("T")
 _STAY_IN_THE_GRAPH = (
     "Choose with ag.where, take gradients with ag.grad, and cut one with .detach(), as in "
     "ag.array(logits).max().detach(). Call a model itself, not its predict, and make no text"
@@ -74,7 +71,7 @@ class Tracer:
         self._generators, self._operands = generators, 0
         self._refusal: TraceError | None = None
 
-    def observe(self, work: Callable[[], T]) -> T:
+    def observe[T](self, work: Callable[[], T]) -> T:
         """Do `work` with this as the observer. Whatever goes wrong in it is a TraceError."""
         context = copy_context()  # so that not even Ctrl-C can leave the observer set
         context.run(observer.set, self)

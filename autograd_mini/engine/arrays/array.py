@@ -54,11 +54,11 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
         """`backward()` on the only element."""
         scalar(self, "the array of backward()").backward()
 
-    def detach(self) -> "Array":
+    def detach(self) -> Array:
         """New leaves with the same numbers, through which no gradient flows back."""
         return pack([x.detach() for x in array(self).flat], self.shape)
 
-    def copy(self, order: Any = "C") -> "Array":
+    def copy(self, order: Any = "C") -> Array:
         """The numbers as they are now, in nodes of their own that pass their gradients on."""
         return np.ndarray.copy(pack(list(map(ops.pos, self.flat)), self.shape), order)
 
@@ -112,7 +112,7 @@ class Array(np.ndarray[Any, np.dtype[Any]]):
 
     if TYPE_CHECKING:  # NumPy's own stubs would say that each of these gives a plain array
 
-        def _arithmetic(self, other: Any) -> "Array": ...
+        def _arithmetic(self, other: Any) -> Array: ...
         def _product(self, other: Any) -> Any: ...
         def _comparison(self, other: Any) -> Mask: ...
 

@@ -42,7 +42,7 @@ class ValueColumn(ExtensionArray):  # type: ignore[misc]
         self.cells = cells
 
     @classmethod
-    def _from_sequence(cls, items: Any, *, dtype: Any = None, copy: bool = False) -> "ValueColumn":
+    def _from_sequence(cls, items: Any, *, dtype: Any = None, copy: bool = False) -> ValueColumn:
         cells = _cells(items)
         for i, number in enumerate(numbers_of(cells)):
             if number != number and cells[i] != cells[i]:  # the second test tells a tracer
@@ -50,7 +50,7 @@ class ValueColumn(ExtensionArray):  # type: ignore[misc]
         return cls(cells)
 
     @classmethod
-    def _concat_same_type(cls, columns: Sequence["ValueColumn"]) -> "ValueColumn":
+    def _concat_same_type(cls, columns: Sequence[ValueColumn]) -> ValueColumn:
         return cls(np.concatenate([column.cells for column in columns]))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
@@ -73,7 +73,7 @@ class ValueColumn(ExtensionArray):  # type: ignore[misc]
     def isna(self) -> Any:
         return pd.isna(self.cells)
 
-    def copy(self) -> "ValueColumn":
+    def copy(self) -> ValueColumn:
         return ValueColumn(self.cells.copy())
 
     def take(self, indices: Any, *, allow_fill: bool = False, fill_value: Any = None) -> Any:
@@ -122,7 +122,7 @@ class ValueColumn(ExtensionArray):  # type: ignore[misc]
         total = getattr(np, name)(array(known.cells), **ddof) if len(known) >= fewest else np.nan
         return self._from_sequence([total]) if keepdims else total
 
-    def _accumulate(self, name: str, *, skipna: bool = True, **options: Any) -> "ValueColumn":
+    def _accumulate(self, name: str, *, skipna: bool = True, **options: Any) -> ValueColumn:
         ufuncs = {"sum": np.add, "prod": np.multiply, "min": np.minimum, "max": np.maximum}
         totals, known = self.copy(), ~self.isna() if skipna else slice(None)
         totals[known] = ufuncs[name.removeprefix("cum")].accumulate(array(self.cells[known]))

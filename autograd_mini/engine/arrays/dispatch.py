@@ -18,6 +18,7 @@ from .functions import ON_NUMBERS, OURS, refuse_nan
 from .mask import Mask
 from .reading import floats, holds_values, is_pandas
 from .ufuncs import UFUNCS, are_bools, as_mask, keeps_bools, run_ufunc, unsupported
+lazy from .frames import keeping_labels  # it imports pandas
 
 # These treat a mask as 0s and 1s, so they can keep its nodes. Others get plain bools.
 _COUNTING = {np.sum, np.mean, np.cumsum, np.any, np.all}
@@ -25,15 +26,9 @@ _CHOOSING = {np.where, np.select, np.dot, np.shape, np.ndim, np.size}
 _NEEDING_AN_ARRAY = {np.angle, np.sinc, np.var}  # NumPy's code fails on a single object
 
 
-def _labelled(function: Callable[..., Any], inputs: Sequence[Any]) -> Any:
-    from .frames import keeping_labels  # it imports pandas
-
-    return keeping_labels(function, inputs)
-
-
 def _op_on_arrays(op: Op, inputs: Sequence[Any]) -> Any:
     if any(map(is_pandas, inputs)) and any(map(holds_values, inputs)):
-        return _labelled(op, inputs)
+        return keeping_labels(op, inputs)
     outputs = elementwise(op, inputs, op.name)
     return as_mask(outputs) if op in ops.COMPARISONS and holds_values(outputs) else outputs
 
@@ -50,7 +45,7 @@ def _array_ufunc(self: Any, ufunc: Any, method: str, *inputs: Any, **options: An
         if {Value, float}.issuperset(map(type, scalars)) and ufunc.__name__ in UFUNCS:
             return UFUNCS[ufunc.__name__](*scalars)  # such as X[i, j] * w
         if any(map(is_pandas, inputs)):
-            return _labelled(ufunc, inputs)
+            return keeping_labels(ufunc, inputs)
         if (outputs := _traced(ufunc, inputs, options)) is not NotImplemented:
             return outputs
     if isinstance(self, Mask) and _needs_plain_bools(ufunc, method, inputs, options):

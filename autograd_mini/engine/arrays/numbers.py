@@ -40,7 +40,7 @@ class Numbers(np.ndarray[Any, np.dtype[np.float64]]):
     _source: tuple[NDArray[Any], str, Floats] | None = None
 
     @staticmethod
-    def of(values: NDArray[Any], field: str, memory: Floats) -> "Numbers":
+    def of(values: NDArray[Any], field: str, memory: Floats) -> Numbers:
         numbers = memory.view(Numbers)
         numbers._source, numbers.flags.writeable = (values, field, memory), False
         return numbers

@@ -68,13 +68,13 @@ class _Sparse:
     def __init__(self, numbers: Floats, moving: Any) -> None:
         self.numbers, self.moving = numbers, moving
 
-    def __mul__(self, slope: float) -> "_Sparse":
+    def __mul__(self, slope: float) -> _Sparse:
         product = self.numbers * slope
         return _Sparse(
             product if math.isfinite(slope) else np.where(self.moving, product, 0), self.moving
         )
 
-    def __add__(self, other: "_Sparse") -> "_Sparse":
+    def __add__(self, other: _Sparse) -> _Sparse:
         return _Sparse(self.numbers + other.numbers, self.moving | other.moving)
 
 

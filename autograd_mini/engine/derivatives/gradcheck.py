@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import floats, scalar
-from ..reals import Floats, Printable, show
+from ..reals import Floats, show
 from ..value import Value
 from .nests import NUMBER, Block, Layout, arrange, builder, flatten, names, rebuild
 from .transforms import grad
@@ -33,7 +33,7 @@ class _Entry(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class GradientCheck(Printable):
+class GradientCheck:
     """The `gradient`, the finite `differences`, and the inputs at `errors` and at `kinks`.
 
     An input is given by its index; or, if x is a nest, by its name. The report is true if `ok`.
@@ -165,7 +165,7 @@ def _check(f: Any, gradient: Any, layout: Layout, point: Floats) -> list[_Entry]
         moved[i] = number
         try:
             y = f(argument(moved))
-        except (ArithmeticError, ValueError):  # a step outside the domain of, say, math.log
+        except ArithmeticError, ValueError:  # a step outside the domain of, say, math.log
             return np.nan
         return float(floats(scalar(y, "the result of f"), "the result of f"))
 

@@ -15,7 +15,6 @@ from ..arrays import Mask, objects, result
 from ..arrays.reading import holds_values, is_pandas, line_of
 from ..reals import REAL
 from ..value import Value
-
 lazy from ..arrays.frames import labelled  # it imports pandas
 
 
@@ -54,10 +53,10 @@ class Branch(NamedTuple):
 
     kind: Any
     keys: Sequence[Any]
-    parts: tuple["Layout", ...]
+    parts: tuple[Layout, ...]
 
     @staticmethod
-    def of(nest: Any, layout_of: Callable[[Any, Any], "Layout"]) -> "Branch":
+    def of(nest: Any, layout_of: Callable[[Any, Any], Layout]) -> Branch:
         """The layout of `nest`, given `layout_of(key, part)`."""
         parts = parts_of(nest)
         keys = range(len(nest)) if isinstance(nest, list | tuple) else tuple(parts)

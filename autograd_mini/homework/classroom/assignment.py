@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...engine.reals import Printable, show
+from ...engine.reals import show
 from ...nn.layers import MLP
 from ...textbook.passes import Loss
 from ...viz.common.labels import plural
@@ -48,7 +48,7 @@ def assignment(
     title: str = TITLE,
     instructions: str = "",
     points: Mapping[str, float] | None = None,
-) -> "Assignment":
+) -> Assignment:
     """Set backpropagation by hand for a whole class, with different numbers for each student.
 
     The same arguments give the same sheets in every release, so call it again to mark them. A
@@ -119,7 +119,7 @@ def _draws(problems: Sequence[Problem], seed: str) -> Iterator[tuple[Problem, st
     return ((problem, f"{seed}\n{n}") for problem in problems for n in range(_DRAWS))
 
 
-class Assignment(Printable):
+class Assignment:
     """A class's sheets.
 
     Attributes

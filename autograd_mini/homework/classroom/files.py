@@ -4,11 +4,8 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from ...nn.progress import Progress
-
-_Item = TypeVar("_Item")
 
 
 def make_folder(folder: str | os.PathLike[str]) -> Path:
@@ -22,7 +19,7 @@ def file_name(text: str) -> str:
     return "_" + name if re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", name) else name
 
 
-def with_progress(items: Collection[_Item], unit: str) -> Iterator[_Item]:
+def with_progress[Item](items: Collection[Item], unit: str) -> Iterator[Item]:
     progress = Progress(len(items), None, unit)
     try:
         for item in items:

@@ -109,7 +109,7 @@ def _parsed(name: str, content: bytes) -> HandIn:
         raise ValueError("it is far larger than a file that the students' page saves")
     try:
         stored = json.loads(content)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         stored = None
     match stored:
         case {"format": kind, "version": int(version)} if kind == FORMAT and version > VERSION:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 
-from ...engine.reals import Printable
 from ...viz.common.labels import plural
 from ..sheet import Worksheet
 from .class_list import ClassList
@@ -13,7 +12,7 @@ from .marking import Marked
 from .summary import summary_page
 
 
-class Results(Printable):
+class Results:
     """A marked class.
 
     Attributes
@@ -36,7 +35,7 @@ class Results(Printable):
         self._sheets, self._scripts = sheets, scripts
         self.marks, self.problems = {id: x.marks for id, x in scripts.items()}, problems
 
-    def save(self, folder: str | os.PathLike[str]) -> "Results":
+    def save(self, folder: str | os.PathLike[str]) -> Results:
         """Write grades.csv, summary.html, and a page for each student in feedback/.
 
         Parameters

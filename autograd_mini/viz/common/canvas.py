@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import graphviz
 
-from ...engine.reals import Printable
 from .layout import has_fonts, in_graphviz
 
 INK, MUTED, LINE, FAINT = "#1d2433", "#5b6578", "#8a94a6", "#d5d9e0"
@@ -82,8 +82,6 @@ def legend(keys: list[tuple[str, str]], note: str, lead: str = "") -> str:
 
 
 def new_graph(engine: str = "dot", **attributes: str) -> Any:
-    import graphviz
-
     font = {"fontname": FONT, "fontcolor": INK, "fontsize": "14"}
     graph_attr = {**font, "bgcolor": "white", "pad": "0.15", **attributes}
     return graphviz.Digraph(
@@ -101,7 +99,7 @@ def checked_path(path: str | os.PathLike[str], endings: tuple[str, ...]) -> Path
 
 
 @dataclass(frozen=True, repr=False)
-class Drawing(Printable):
+class Drawing:
     """A picture. `graph` is a `graphviz.Digraph`; changes to it show in what is saved."""
 
     graph: Any

@@ -29,14 +29,14 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Fraction:
-    over: "Formula"
-    under: "Formula"
+    over: Formula
+    under: Formula
 
 
 @dataclass(frozen=True)
 class Matrix:
     rows: Sequence[Sequence[str | Number]]
-    caption: "Formula"  # its name and shape
+    caption: Formula  # its name and shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ class Worked:
     the fewest digits with which a calculator gives every result. If none do, = becomes ≈.
     """
 
-    pieces: "Formula"
+    pieces: Formula
     checks: Sequence[tuple[Number, Value]]
     digits: int
 
@@ -55,7 +55,7 @@ class Worked:
     def operands(self) -> list[Scalar]:
         return [x.source for x in numbers_in(self.pieces)]
 
-    def printed(self) -> "Formula":
+    def printed(self) -> Formula:
         operands = self.operands
         for digits in range(self.digits, MOST_DIGITS + 1):
             if all(x.agrees_with(calculate(node, operands, digits)) for x, node in self.checks):
@@ -68,9 +68,9 @@ class Answer:
     """A number that a step works out, and that a quiz asks for."""
 
     name: str
-    left: "Formula"  # what it is the value of
+    left: Formula  # what it is the value of
     number: Number
-    slips: Sequence[tuple["Formula", Value]] = ()  # each mistake in words, and what it would give
+    slips: Sequence[tuple[Formula, Value]] = ()  # each mistake in words, and what it would give
 
     def printed(self) -> dict[str, str]:
         return {"kind": "Answer", "text": self.number.printed()}

@@ -61,7 +61,7 @@ class Label:
     room: float = 0  # if given, a long number is set smaller to stay within this width
     text_size: float = TEXT
 
-    def fixed(self) -> "Label":
+    def fixed(self) -> Label:
         """With the look that its numbers give it now. A NaN or an infinity stands out."""
         fill = self.fill.printed() if isinstance(self.fill, Tint) else self.fill
         is_finite = all(math.isfinite(x.value) for line in self.lines for x in numbers_in(line))
@@ -81,7 +81,7 @@ class Line:
     head: Sequence[Point] = ()  # the corners of an arrowhead
     flowing: bool = False  # something is seen to travel along it
 
-    def fixed(self) -> "Line":
+    def fixed(self) -> Line:
         """With the colour and thickness that its number gives it now."""
         colour, thickness = self.colour, self.thickness
         return replace(
@@ -100,11 +100,11 @@ class Bounds(NamedTuple):
     right: float
     bottom: float
 
-    def contains(self, other: "Bounds") -> bool:
+    def contains(self, other: Bounds) -> bool:
         across = self.left <= other.left and other.right <= self.right
         return across and self.top <= other.top and other.bottom <= self.bottom
 
-    def overlaps(self, other: "Bounds") -> bool:
+    def overlaps(self, other: Bounds) -> bool:
         across = self.left <= other.right and other.left <= self.right
         return across and self.top <= other.bottom and other.top <= self.bottom
 

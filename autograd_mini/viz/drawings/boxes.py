@@ -19,7 +19,7 @@ _MOST_RADIUS, _MOST_PER_LEVEL = 30, 6  # of a neighbourhood, in edges and in nod
 
 
 class Edge(NamedTuple):
-    source: "Box"
+    source: Box
     slope: float | None = None  # None where the edge stands for many
     position: int = 0  # among the operands, or among a neuron's weights
     mark: str = ""  # which operand it is, where the names do not tell

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...engine import ops
 from ...engine.graph import adjoints, describe, is_stale, topological_order
-from ...engine.reals import NO_GRADIENT, Printable
+from ...engine.reals import NO_GRADIENT
 from ...engine.slots import numbers_of
 from ...engine.value import Value
 from ..common.labels import Names, number, plural, root
@@ -18,7 +18,7 @@ from .training_problems import call_of, name_of, names_of
 
 
 @dataclass(frozen=True, repr=False)
-class Diagnosis(Printable):
+class Diagnosis:
     """The `findings`, one sentence or two each. `ok` if there are none."""
 
     findings: list[str]

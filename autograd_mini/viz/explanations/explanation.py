@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...engine.graph import adjoints, topological_order
-from ...engine.reals import NO_GRADIENT, Printable, to_count
+from ...engine.reals import NO_GRADIENT, to_count
 from ...engine.value import Value
 from ..common.canvas import Drawing
 from ..common.formula import label
@@ -34,7 +34,7 @@ class _PathEnd(NamedTuple):
     product: float
     node: Value
     position: int
-    earlier: "_PathEnd | None"
+    earlier: _PathEnd | None
 
     def size(self) -> float:
         return math.inf if math.isnan(self.product) else abs(self.product)
@@ -49,7 +49,7 @@ class _PathEnd(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(Printable):
+class Explanation:
     """The largest `paths`, the `count` of all paths, and their exact `total`: the gradient."""
 
     y: Value

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...engine.arrays import floats, pack
 from ...engine.graph import adjoints
-from ...engine.reals import Floats, Printable
+from ...engine.reals import Floats
 from ...nn.data import check_pairing, observations, row_of
 from ...nn.layers import MLP
 from ...nn.losses import binary_cross_entropy_with_logits, cross_entropy
@@ -35,7 +35,7 @@ class Frame(NamedTuple):
     weights: Weights
 
 
-def watch(net: MLP, X: Any, Y: Any, loss: Loss | None = None) -> "Film":
+def watch(net: MLP, X: Any, Y: Any, loss: Loss | None = None) -> Film:
     """A film of `net` learning X and Y: pass it to `fit` as `on_epoch`, then `save` it.
 
     Parameters
@@ -98,7 +98,7 @@ def _figure_shown(figure: Figure) -> dict[str, Any]:
     }
 
 
-class Film(Printable):
+class Film:
     """The `frames` of a run, evenly spaced from its start to its latest epoch."""
 
     def __init__(self, model: Model, X: Any, Y: Any) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 from ...engine import ops
 from ...engine.graph import topological_order
@@ -17,7 +17,6 @@ from ..common.formula import Formula
 MOST_WEIGHTS, MOST_NODES = 1000, 10_000  # of a network, and of any forward pass
 USUAL_RATE = 0.1  # η, where the lesson has none
 _OPAQUE = "an activation or the loss does something that its graph does not hold"
-T = TypeVar("T")
 
 
 class NotLive(Exception):
@@ -123,7 +122,7 @@ class _Observer:
         self.refuse(_OPAQUE)
 
 
-def observed(build: Callable[[], T], targets: Sequence[Value]) -> tuple[T, list[Guard]]:
+def observed[T](build: Callable[[], T], targets: Sequence[Value]) -> tuple[T, list[Guard]]:
     """`build()`, if the graph that it makes holds at other numbers, and the checks of `targets`."""
     token = observer.set(listener := _Observer(targets))
     try:

@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...engine.reals import Printable
 from ..common.canvas import checked_path
 from ..common.formula import Answer, Formula, Piece, Symbol, plain
 from ..common.latex import aligned, latex
 
 
 @dataclass(frozen=True, repr=False)
-class Step(Printable):
+class Step:
     """One step: what it is about, and its lines of mathematics."""
 
     phase: str  # "forward", "seed", "backward" or "update"

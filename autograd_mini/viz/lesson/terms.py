@@ -22,14 +22,14 @@ class Term:
     name: Formula = ()  # by which a quiz can say that it was left out
     slips: Sequence[Slip] = ()
 
-    def named(self, name: Formula) -> "Term":
+    def named(self, name: Formula) -> Term:
         return replace(self, name=name)
 
-    def within(self, before: str, after: str, node: Value) -> "Term":
+    def within(self, before: str, after: str, node: Value) -> Term:
         """The same numbers inside some more text, which makes `node` of them."""
         return Term([before, *self.pieces, after], node)
 
-    def bracketed(self) -> "Term":
+    def bracketed(self) -> Term:
         return replace(self, pieces=["(", *self.pieces, ")"])
 
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from ...engine.reals import Printable
 from ..common.canvas import Drawing, checked_path
 from ..common.pages import in_notebook
 from ..common.scene import Scene
@@ -18,7 +17,7 @@ from .step import Step
 MOST_SLIDES = 300
 
 
-class Walkthrough(Printable):
+class Walkthrough:
     """The `steps`, and `html`: a page that plays them, and needs no network."""
 
     def __init__(
