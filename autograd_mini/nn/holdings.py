@@ -41,18 +41,17 @@ def _walk(
 ) -> Iterator[Entry]:
     """`own` is what was put at `keys` from outside, and `now` is what calls have left there.
 
-    `written` has, by id, the own parts of each container that calls have changed. `seen` has the
-    ids of what lies around this place, since a child may point back at its parent.
+    `written` has, by id, the watch on each container that calls have changed. `seen` has the ids
+    of what lies around this place, since a child may point back at its parent.
     """
     if isinstance(own, Holder):  # a call may switch layers
-        own, written = now, now._writes.own_parts() if isinstance(now, Holder) else {}
-    parts, first = written.get(id(own)), own
-    if parts is not None and is_container(own):
-        first = parts if isinstance(own, dict) else list(parts.values())
+        own, written = now, now._writes.written() if isinstance(now, Holder) else {}
+    parts = watch.own if (watch := written.get(id(own))) else None
+    first = watch.own_form() if watch and is_container(own) else own
     kind = "ignored" if id(own) in seen else kind_of(first)
     is_changed = now is not own or parts is not None
     if is_changed and kind in ("weight", "numbers"):
-        yield Entry("state", keys, now, record, np.shape(first))
+        yield Entry("state", keys, now, record, np.shape([] if isinstance(first, dict) else first))
         return
     if is_changed and kind != "module" and (is_container(own) or now is not own):
         yield Entry("ignored", keys, now)  # but for the own parts, below

@@ -160,9 +160,8 @@ class Module(Holder):
     def __setattr__(self, name: str, item: Any) -> None:
         old: Any = vars(self).get(name)
         is_weight = isinstance(old, Value | Array) and kind_of(old) == "weight"
-        is_weight = (
-            is_weight and self._writes.own_parts().get(id(self), vars(self)).get(name) is old
-        )
+        if is_weight and (watch := self._writes.written().get(id(self))):
+            is_weight = watch.own.get(name) is old  # unless a call left it there
         if is_weight and _is_numbers(item):  # into the same Values, which an optimizer may hold
             old.data = floats(item, name)
             return

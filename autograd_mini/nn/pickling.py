@@ -1,6 +1,7 @@
 """A module's pickle: its attributes, and which of their parts are its own."""
 
 import copy
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from ..engine.arrays import Array, Mask
 from ..engine.arrays.reading import is_pandas
 from ..engine.value import Value
-from .holdings import entries
+from .holdings import entries, modules
 from .parts import Holder, is_container, is_record, is_users, parts_of, replaced
 from .writes import Watch
 
 
 def to_pickle(module: Any) -> dict[str, Any]:
+    _refuse_splitting(module)
     state = {name: item for name, item in vars(module).items() if name not in module._unpickled}
     if written := module._writes.update():
         twins: dict[int, Any] = {}
@@ -22,6 +24,19 @@ def to_pickle(module: Any) -> dict[str, Any]:
         pairs = [(None if x.container is module else x.container, x.own) for x in written]
         state["_own"] = _detached(pairs, twins)
     return state
+
+
+def _refuse_splitting(model: Any) -> None:
+    """Each module detaches a copy for itself, so what two of them share would become two things."""
+    inner = {id(module): module for module in modules(model)}.values()
+    written = [watch.container for module in inner for watch in module._writes.update()]
+    counts = Counter(map(id, written))
+    for item in written:
+        if counts[id(item)] > 1 and _detached(item, {}) is not item:
+            raise TypeError(
+                f"two modules share a {type(item).__name__} in which calls keep the results of "
+                "ops, so it cannot be copied: keep y.detach() there, or make it an nn.Module"
+            )
 
 
 def from_pickle(module: Any, state: dict[str, Any]) -> None:
@@ -40,8 +55,12 @@ def from_pickle(module: Any, state: dict[str, Any]) -> None:
                     parts, last = parts.setdefault(last, {}), key
                 parts[last] = item
         pairs = [(None, own)]
-    watches = [Watch(module if container is None else container, own) for container, own in pairs]
-    module._writes.watches = {id(watch.container): watch for watch in watches}
+    for container, own in pairs:
+        watch = Watch(module if container is None else container, own)
+        module._writes.watches[id(watch.container)] = watch
+        for key, x in watch.parts.items():  # a pickle makes a number anew in each place
+            if type(x) is type(own.get(key)) in (int, float) and x == own[key]:
+                own[key] = x
 
 
 def _detached(item: Any, twins: dict[int, Any]) -> Any:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -45,14 +45,23 @@ def load(model: Any, state: Mapping[str, Any]) -> None:
             others[path] = item
     for path in others:  # a place that cannot be written raises here, before any has changed
         replaced(model, found[path].keys, found[path].item)
-    for path, item in others.items():
-        if found[path].kind == "numbers" and np.asarray(state[path]).dtype.kind != "S":
-            replaced(model, found[path].keys, item)
-        else:  # calls wrote this, so it must not become a part of the model
-            call(model, replaced, (model, found[path].keys, item))
+
+    def write(paths: Iterable[str]) -> None:
+        for path in paths:
+            replaced(model, found[path].keys, others[path])
+
+    own = {path for path in others if _stays_own(found[path], np.asarray(state[path]))}
+    write(own)
+    call(model, write, [others.keys() - own])  # calls wrote these, so they are no new parts
     assign(list(weights), list(weights.values()))
     if columns := {x: list(map(str, state[key])) for x, key in _COLUMNS.items() if key in state}:
         vars(model)["_columns"] = columns
+
+
+def _stays_own(entry: Entry, stored: Any) -> bool:
+    if entry.kind != "numbers" or stored.dtype.kind == "S":
+        return False
+    return type(entry.item) is list or np.shape(entry.item) == stored.shape
 
 
 def check_is_state(state: Any) -> None:

@@ -27,8 +27,10 @@ def stored_form(entry: Entry) -> Any:
     item = entry.item
     if entry.kind == "weight":
         return floats(item, entry.path)
-    if item is None or (entry.kind == "numbers" and isinstance(item, dict)):
+    if item is None:
         return np.empty(_NONE)
+    if isinstance(item, dict) and not item and entry.first_shape != ():
+        return np.empty(0)
     with suppress(TypeError, ValueError):
         numbers = np.array(item)
         # An array will do for a container if a new model has one like it there, to give the types.
@@ -61,11 +63,13 @@ def restored(entry: Entry, stored: Any) -> Any:
     name, old, numbers = f"state[{entry.path!r}]", entry.item, np.array(stored)
     if numbers.dtype.kind not in "biufS":
         numbers = floats(stored, name)
-    if numbers.shape == _NONE:  # which also stands for a list that calls filled with other things
-        is_log = type(old) in (list, deque) and (entry.kind != "numbers" or not old)
-        return old if is_log or isinstance(old, dict) or kind_of(old) in (None, "module") else None
     if (now := stored_form(entry)).dtype == numbers.dtype and np.array_equal(now, numbers):
         return old  # with all that an array does not hold, such as the int in [3, 0.5]
+    if numbers.shape == _NONE:  # a log that was filled with other things stays a log
+        is_log = now.shape == (0,) if entry.kind == "numbers" else entry.first_shape != ()
+        return old if is_log and isinstance(old, list | tuple | deque | dict) else None
+    if isinstance(old, dict) and not numbers.size:
+        return refill(copy.copy(old), {})
     if numbers.dtype.kind == "S":
         new = json.loads(numbers.item(), object_pairs_hook=lambda x: _FROM_JSON[x[0][0]](x[0][1]))
         return refill(copy.copy(old), new) if isinstance(old, dict) and type(new) is dict else new

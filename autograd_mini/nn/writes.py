@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .parts import SMALL, Holder, is_record, is_users, kind_of, parts_of
+from .holdings import entries
+from .parts import SMALL, Holder, is_container, is_record, is_users, kind_of, look_up, parts_of
 
 _MOST_ITEMS = 2000  # that are compared, in one module
 
@@ -51,22 +52,45 @@ class Watch:
         self.parts = dict(parts_of(self.container)) if is_small else {}
 
     def note_change(self, by_call: bool) -> None:
-        if by_call == (self.own is None):  # a call's first change, or the user's after it
-            now = parts_of(self.container)
-            last = self.parts if self.last else dict(islice(now.items(), self.size))
-            self.own = last if self.own is None else _merged(self.own, last, now)
+        last, size, was_long = self.parts, self.size, self.size > len(self.last)
         self._copy()
+        if by_call and self.own is None:
+            self.own = dict(islice(parts_of(self.container).items(), size)) if was_long else last
+        elif not by_call and self.own is not None:
+            is_long = was_long or self.size > len(self.last)
+            own = self.own | self._added(size) if is_long else self._merged(self.own, last)
+            # A log stays one place, whoever edits it, unless the user puts weights in it.
+            is_log = is_container(self.container) and kind_of(self.own_form()) == "numbers"
+            if not is_log or any(x.kind in ("weight", "module") for x in entries(own)):
+                self.own = own
 
+    def own_form(self) -> Any:
+        """The own parts of a container, as a dict or a list."""
+        own = self.own or {}
+        return own if isinstance(self.container, dict) else list(own.values())
 
-def _merged(own: dict[Any, Any], last: dict[Any, Any], now: Any) -> dict[Any, Any]:
-    """The own parts, after the user has changed `last` to `now`. A list's items may have moved."""
-    place = {id(x): key for key, x in last.items() if kind_of(x) != "numbers"}
-    merged = {}
-    for key, x in now.items():
-        was = key if last.get(key, ...) is x else place.get(id(x), ...)
-        if was is ... or was in own:
-            merged[key] = own.get(was, x)
-    return merged
+    def _added(self, size: int) -> dict[Any, Any]:
+        """What a long container has gained at its end, since it had that size."""
+        keys = self.container if isinstance(self.container, dict) else range(self.size)
+        new = list(islice(reversed(keys), max(self.size - size, 0)))[::-1]
+        return {key: look_up(self.container, (key,)) for key in new}
+
+    def _merged(self, own: dict[Any, Any], last: dict[Any, Any]) -> dict[Any, Any]:
+        """The own parts, now that the user has changed the parts from `last`."""
+        is_list = isinstance(self.container, list | deque)
+        place = {id(x): i for i, x in last.items() if is_list and type(x) not in (int, bool)}
+        has_moved = any(place.get(id(x), i) != i for i, x in self.parts.items())
+        merged = {}
+        for key, x in self.parts.items():
+            # What calls write to stays theirs, as when a layer is run by hand. But an assignment
+            # to a module's attribute counts.
+            is_calls = key in last and last[key] is not own.get(key, ...) and not has_moved
+            is_assigned = isinstance(self.container, Holder) and kind_of(x) != "computed"
+            is_same = last.get(key, ...) is x or (is_calls and not is_assigned)
+            was = key if is_same else place.get(id(x), ...)
+            if was is ... or was in own:
+                merged[key] = own.get(was, x)
+        return merged
 
 
 class Writes:
@@ -88,9 +112,9 @@ class Writes:
                 written.append(watch)
         return written
 
-    def own_parts(self) -> dict[int, Any]:
-        """Those of each container that calls have changed, by its id."""
-        return {id(watch.container): watch.own for watch in self.update()}
+    def written(self) -> dict[int, Watch]:
+        """The same, by the container's id."""
+        return {id(watch.container): watch for watch in self.update()}
 
     def start(self, module: Holder) -> list[Any]:
         """Get ready for a call, and return the children."""

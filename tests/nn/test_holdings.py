@@ -5,7 +5,7 @@ import logging
 import pickle
 import re
 import threading
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from functools import partial
 from types import MappingProxyType, SimpleNamespace
@@ -822,3 +822,71 @@ def test_helpers_that_a_model_keeps_are_no_part_of_it():
     model.history = train(other := Line())
     assert model.history.model is other and list(model.state_dict()) == ["w", "b"]
     model.load_state_dict(model.state_dict() | {"history.loss": [1.0]})  # format 3
+
+
+def test_a_pair_of_states_is_restored_into_the_model_that_made_it():
+    line = "self.s = (self.b * x).detach(), (self.s[0] + self.s[1] + x).detach()"
+    model = Masking(line=line, s=(np.zeros(2), ag.array([0, 0]).detach()), gains=[1])
+    model(X[1])
+    saved = model.state_dict()
+    model(X[2])
+    model.load_state_dict(saved)
+    np.testing.assert_equal(model.state_dict(), saved)
+
+
+@pytest.mark.parametrize(
+    ("start", "line"), [(None, "self.s = x, x[:1]"), (Counter(), "self.s[int(x[0])] += 1")]
+)
+def test_state_is_reset_by_a_file_from_before_any_call(start, line):
+    model = Masking(line=line, s=copy.copy(start), gains=[1])
+    saved = model.state_dict()
+    model(X[0])
+    model.load_state_dict(saved)
+    assert repr(model.s) == repr(start)
+
+
+def test_state_of_two_shapes_loads_in_turn():
+    model = Line(s=None)
+    for n in 2, 3:
+        model.load_state_dict(Line(s=np.ones(n)).state_dict())
+        assert len(model.s) == n
+
+
+def test_layers_may_be_run_by_hand_after_training():
+    model = nn.Sequential(Dense(0), Dense(1), np.sum)
+    train(model)
+    keys = list(model.state_dict())
+    model.forward(X[0])
+    twin = copy.deepcopy(model)
+    assert list(twin.state_dict()) == keys and len(twin.parameters()) == 8
+
+
+def test_a_number_in_a_copied_layer_may_become_a_weight():
+    model = nn.Sequential(Dense(0), np.sum)
+    model.layers[0].gain = 0.5
+    model(X[0])
+    twin = pickle.loads(pickle.dumps(model))
+    twin.layers[0].gain = Value(1)
+    assert len(twin.parameters()) == 5
+
+
+@pytest.mark.parametrize("rows", [3, 300])
+def test_a_log_stays_one_place_whoever_edits_it(rows, tmp_path):
+    model, twin = (Masking(line="self.s.append(x)", s=[], gains=[1]) for _ in range(2))
+    model.predict(np.ones((rows, 2)))
+    model.s.pop(0)
+    model(X[0])
+    model.s.append(X[2])
+    np.testing.assert_equal(reloaded(model, twin, tmp_path).s, model.s)
+    model.s.append(nn.Linear(1, 1))
+    assert len(model.parameters()) == 5
+
+
+def test_a_copy_never_splits_what_two_modules_share():
+    model = nn.Sequential(dense := Dense(0), nn.Sequential(dense), np.sum)
+    model(X[0])
+    with pytest.raises(TypeError, match="two modules share a Dense"):
+        copy.deepcopy(model)
+    dense.x, dense.out = None, dense.out.detach()
+    twin = copy.deepcopy(model)
+    assert twin.layers[0] is twin.layers[1].layers[0]
