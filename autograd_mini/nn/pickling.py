@@ -1,7 +1,6 @@
 """A module's pickle: its attributes, and which of their parts are its own."""
 
 import copy
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -14,29 +13,31 @@ from .parts import Holder, is_container, is_record, is_users, parts_of, replaced
 from .writes import Watch
 
 
-def to_pickle(module: Any) -> dict[str, Any]:
-    _refuse_splitting(module)
+def to_pickle(model: Any) -> dict[str, Any]:
+    """Each module detaches a copy for itself, so what two share would become two: that raises."""
+    states, copied = [], dict[int, Any]()
+    for module in {id(module): module for module in modules(model)}.values():
+        twins: dict[int, Any] = {}
+        states.append(_state(module, twins))
+        for item, twin in twins.values():
+            if twin is not item and not isinstance(item, Value | Array):
+                if id(item) in copied:
+                    raise TypeError(
+                        f"two modules share a {type(item).__name__} in which calls keep results of "
+                        "ops, so it cannot be copied: keep y.detach(), or make it an nn.Module"
+                    )
+                copied[id(item)] = item
+    return states[0]
+
+
+def _state(module: Any, twins: dict[int, Any]) -> dict[str, Any]:
     state = {name: item for name, item in vars(module).items() if name not in module._unpickled}
     if written := module._writes.update():
-        twins: dict[int, Any] = {}
         changed = {x.keys[0] for x in entries(module) if x.kind in ("state", "ignored")}
         state |= {name: _detached(state[name], twins) for name in changed & state.keys()}
         pairs = [(None if x.container is module else x.container, x.own) for x in written]
         state["_own"] = _detached(pairs, twins)
     return state
-
-
-def _refuse_splitting(model: Any) -> None:
-    """Each module detaches a copy for itself, so what two of them share would become two things."""
-    inner = {id(module): module for module in modules(model)}.values()
-    written = [watch.container for module in inner for watch in module._writes.update()]
-    counts = Counter(map(id, written))
-    for item in written:
-        if counts[id(item)] > 1 and _detached(item, {}) is not item:
-            raise TypeError(
-                f"two modules share a {type(item).__name__} in which calls keep the results of "
-                "ops, so it cannot be copied: keep y.detach() there, or make it an nn.Module"
-            )
 
 
 def from_pickle(module: Any, state: dict[str, Any]) -> None:

@@ -28,8 +28,10 @@ def state_of(model: Any) -> State:
 def load(model: Any, state: Mapping[str, Any]) -> None:
     check_is_state(state)
     found = by_path(entries(model), "weight", "numbers", "state", "computed", "ignored")
-    for path in (path for path, entry in found.items() if type(entry.item) is deque):
-        if items := [key for key in state if key.rpartition(".")[0] == path]:  # format 2
+    for path, entry in found.items():  # a list that was saved item by item, as a deque once was
+        is_list = type(entry.item) is deque or (type(entry.item) is list and entry.kind == "state")
+        items = [key for key in state if key.rpartition(".")[0] == path] if is_list else []
+        if len({np.shape(state[key]) for key in items}) == 1:
             rest = {key: state[key] for key in state if key not in items}
             state = rest | {path: [state[key] for key in items]}
     _check_keys(found, state)

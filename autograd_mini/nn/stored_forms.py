@@ -5,6 +5,7 @@ import json
 from collections import deque
 from contextlib import suppress
 from itertools import cycle
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,13 @@ from ..engine.arrays import Array, array, floats
 from ..engine.arrays.reading import is_pandas
 from ..engine.value import Value
 from .holdings import Entry
-from .parts import kind_of
+from .parts import is_record, kind_of, parts_of
 
 _NONE = (0, 0)  # the shape of the array that stands for None, or for what cannot be stored
 _FROM_JSON: dict[str, Any] = {
     "dict": dict, "list": list, "tuple": tuple, "deque": lambda pair: deque(*pair),
     "array": np.array, "values": lambda numbers: array(numbers)[()],
+    "record": lambda fields: SimpleNamespace(**fields),
 }  # fmt: skip
 
 
@@ -49,6 +51,8 @@ def _tagged(item: Any) -> Any:
         return item.item() if isinstance(item, np.generic) else item
     if isinstance(item, dict):
         return {"dict": [[_tagged(key), _tagged(part)] for key, part in item.items()]}
+    if is_record(item):  # a class cannot be stored, but its fields can
+        return {"record": _tagged(parts_of(item))}
     if isinstance(item, deque):
         return {"deque": [list(map(_tagged, item)), item.maxlen]}
     if isinstance(item, list | tuple):

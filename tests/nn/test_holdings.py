@@ -721,6 +721,7 @@ def test_state_that_calls_resize_loads_in_any_shape(start):
         (None, "self.s = {'mean': x / 3, 'n': 1, 'unit': 'µm', 'gap': None, 'cap': np.inf}"),
         (None, "self.s = [x, (x[:1] * self.b, [self.b * 2])]"),
         ([], "self.s.append({'x': x > 0})"),
+        (None, "self.s = SimpleNamespace(h=x, n=1)"),
         ({}, "self.s[int(x[0]), 'a'] = deque([x[1].item()], 3)"),
         (defaultdict(float), "self.s[int(x[0])] += x[1].item()"),
     ],
@@ -890,3 +891,11 @@ def test_a_copy_never_splits_what_two_modules_share():
     dense.x, dense.out = None, dense.out.detach()
     twin = copy.deepcopy(model)
     assert twin.layers[0] is twin.layers[1].layers[0]
+
+
+def test_a_cache_that_was_cut_from_outside_loads_into_one_that_calls_filled():
+    model, twin = (Masking(line="self.s.append(x)", s=[], gains=[1]) for _ in range(2))
+    model.predict(X), twin.predict(-X)
+    model.s = model.s[1:]
+    twin.load_state_dict(model.state_dict())
+    np.testing.assert_equal(twin.s, list(X[1:]))
