@@ -48,9 +48,16 @@ def kind_of(item: Any) -> Kind | None:
             return None if is_pandas(item) else "weight"
         return "computed" if isinstance(item, Array) and item.size else None
     if type(item) in (list, deque) or (isinstance(item, dict | tuple) and not item):
-        return "numbers" if all(isinstance(x, int | float | np.number) for x in item) else None
+        is_flat = all(isinstance(x, int | float | np.number) for x in item)
+        return "numbers" if is_flat or _are_rows(item) else None
     is_integer = type(item) in (int, bool) and abs(item) < 2**63  # as an array can hold it
     return "numbers" if is_integer or item is None or isinstance(item, float) else None
+
+
+def _are_rows(items: Any) -> bool:
+    """Whether these are arrays of numbers that stack into one."""
+    are_arrays = all(isinstance(x, np.ndarray) and x.dtype.kind in "biuf" for x in items)
+    return are_arrays and len({(x.shape, x.dtype) for x in items}) == 1
 
 
 def is_container(item: Any) -> bool:

@@ -1,7 +1,7 @@
 """A model's `state_dict`, and writing one back: all of it, or nothing."""
 
 import warnings
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -28,12 +28,7 @@ def state_of(model: Any) -> State:
 def load(model: Any, state: Mapping[str, Any]) -> None:
     check_is_state(state)
     found = by_path(entries(model), "weight", "numbers", "state", "computed", "ignored")
-    for path, entry in found.items():  # a list that was saved item by item, as a deque once was
-        is_list = type(entry.item) is deque or (type(entry.item) is list and entry.kind == "state")
-        items = [key for key in state if key.rpartition(".")[0] == path] if is_list else []
-        if len({np.shape(state[key]) for key in items}) == 1:
-            rest = {key: state[key] for key in state if key not in items}
-            state = rest | {path: [state[key] for key in items]}
+    state = _with_lists_joined(found, state)
     _check_keys(found, state)
     weights: dict[Value, float] = {}
     others = {}
@@ -58,6 +53,18 @@ def load(model: Any, state: Mapping[str, Any]) -> None:
     assign(list(weights), list(weights.values()))
     if columns := {x: list(map(str, state[key])) for x, key in _COLUMNS.items() if key in state}:
         vars(model)["_columns"] = columns
+
+
+def _with_lists_joined(found: dict[str, Entry], state: Mapping[str, Any]) -> dict[str, Any]:
+    """Older formats have a deque, and a list of arrays, item by item."""
+    joined, items_of = dict(state), defaultdict(list)
+    for key in state:
+        items_of[str(key).rpartition(".")[0]].append(key)
+    for path, (kind, _, item, *_) in found.items():
+        is_list = type(item) is deque or (type(item) is list and item and kind != "ignored")
+        if is_list and len({np.shape(joined[key]) for key in items_of[path]}) == 1:
+            joined[path] = [joined.pop(key) for key in items_of[path]]
+    return joined
 
 
 def _stays_own(entry: Entry, stored: Any) -> bool:

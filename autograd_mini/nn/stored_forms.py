@@ -36,9 +36,9 @@ def stored_form(entry: Entry) -> Any:
     with suppress(TypeError, ValueError):
         numbers = np.array(item)
         # An array will do for a container if a new model has one like it there, to give the types.
-        is_flat = kind_of(item) == "numbers" and entry.first_shape != ()
-        is_sequence = isinstance(item, list | tuple | deque)
-        if not is_sequence or is_flat or numbers.shape == entry.first_shape:
+        is_flat = numbers.ndim == 1 and kind_of(item) == "numbers" and entry.first_shape != ()
+        is_typed = entry.kind == "numbers" or not isinstance(item, list | tuple | deque)
+        if is_typed or is_flat or numbers.shape == entry.first_shape:
             return numbers if numbers.dtype.kind in "biuf" else floats(numbers, entry.path)
     with suppress(TypeError, ValueError, RecursionError):
         return np.array(json.dumps(_tagged(item)).encode())
@@ -80,11 +80,12 @@ def restored(entry: Entry, stored: Any) -> Any:
     # A shape is fixed unless calls have changed it. A mean may start as 0.0, None or [].
     has_first_shape = entry.kind == "numbers" or now.shape == entry.first_shape
     if has_first_shape and now.ndim and now.size:
-        if type(old) is list and numbers.ndim == 1:
+        if type(old) is list and numbers.ndim == now.ndim:
             n = min(len(old), len(numbers))
             if np.array_equal(now[:n], numbers[:n], equal_nan=True):  # one log continues the other
-                return old if len(old) > n else numbers.tolist()
-        if numbers.shape != now.shape:
+                return old if len(old) > n else same_type_as(old, numbers)
+        is_window = type(old) is deque and old.maxlen and numbers.shape[1:] == now.shape[1:]
+        if numbers.shape != now.shape and not is_window:
             raise ValueError(f"{name} has shape {numbers.shape}, not {now.shape}")
     return same_type_as(old, numbers)
 

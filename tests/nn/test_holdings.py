@@ -893,9 +893,19 @@ def test_a_copy_never_splits_what_two_modules_share():
     assert twin.layers[0] is twin.layers[1].layers[0]
 
 
-def test_a_cache_that_was_cut_from_outside_loads_into_one_that_calls_filled():
-    model, twin = (Masking(line="self.s.append(x)", s=[], gains=[1]) for _ in range(2))
-    model.predict(X), twin.predict(-X)
-    model.s = model.s[1:]
-    twin.load_state_dict(model.state_dict())
-    np.testing.assert_equal(twin.s, list(X[1:]))
+@pytest.mark.parametrize("start", [[], [np.zeros(2)], deque([np.zeros(2)], 3)])
+def test_a_cache_of_arrays_is_one_place(start, tmp_path):
+    model, twin = (Masking(line="self.s.append(x)", s=copy.copy(start), gains=[1]) for _ in "ab")
+    model.predict(X)
+    model.s = copy.copy(model.s)
+    model.predict(-X)
+    assert repr(reloaded(model, twin, tmp_path).s) == repr(model.s)
+
+
+def test_a_list_of_arrays_loads_from_format_3_and_keeps_its_later_items():
+    model = Line(s=[np.zeros(2), np.zeros(2)])
+    model.load_state_dict({"w": [0, 0], "b": 0, "s.0": X[0], "s.1": X[1]})
+    saved = model.state_dict()
+    model.s.append(X[2])
+    model.load_state_dict(saved)
+    np.testing.assert_equal(model.s, list(X))
