@@ -1,4 +1,7 @@
-"""The eager engine against micrograd and XAD: python benchmarks/eager.py"""
+"""The eager engine against micrograd and XAD: python benchmarks/eager.py XAD_PYTHON
+
+The argument is the `python` of an environment with Python 3.12 and `xad`.
+"""
 
 import sys
 import tracemalloc
@@ -7,16 +10,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import xad.adj_1st as xad
-import xad.math as xad_math
 from micrograd.engine import Value as MicroValue
 from timing import OURS, check_agreement, geometric_mean, print_setting, race, report
-from workloads import attention, inner, mlp, predator_prey, rosenbrock
+from workloads import attention, predator_prey, rosenbrock, squared_error, without_relu
+from xad_peer import Xad
 
 import autograd_mini as ag
 
 Program = Callable[[list[Any], Callable[[Any], Any]], Any]  # of the variables and a ReLU
-TAPE = xad.Tape()
 
 
 def with_values(kind: Any, f: Program, numbers: list[float]) -> list[float]:
@@ -25,34 +26,13 @@ def with_values(kind: Any, f: Program, numbers: list[float]) -> list[float]:
     return [x.grad for x in xs]
 
 
-def with_xad(f: Program, numbers: list[float]) -> list[float]:
-    TAPE.clearAll()
-    xs = [xad.Real(number) for number in numbers]
-    for x in xs:
-        TAPE.registerInput(x)
-    TAPE.newRecording()
-    y = f(xs, lambda x: xad_math.max(x, 0.0))
-    TAPE.registerOutput(y)
-    y.derivative = 1.0
-    TAPE.computeAdjoints()
-    return [x.derivative for x in xs]
-
-
-def squared_error(sizes: list[int], X: Any, Y: Any) -> Program:
-    def loss(weights: list[Any], relu: Any) -> Any:
-        errors = [z - t for x, y in zip(X, Y) for z, t in zip(mlp(weights, sizes, x, relu), y)]
-        return inner(errors, errors) * (1 / len(errors))
-
-    return loss
-
-
-def op_by_op(rng: Any) -> None:
+def op_by_op(rng: Any, xad_python: str) -> None:
     X, Y = rng.normal(size=(16, 8)).tolist(), rng.normal(size=(16, 2)).tolist()
     programs: dict[str, tuple[Program, int]] = {
-        "Rosenbrock, n = 2,000": (lambda x, _: rosenbrock(x), 2000),
-        "ODE, 2,000 steps": (lambda x, _: predator_prey(x), 6),
-        "MLP 8-16-16-2, 16 rows": (squared_error([8, 16, 16, 2], X, Y), 450),
-        "attention, 8 tokens of 8": (lambda x, _: attention(x), 256),
+        "Rosenbrock, n = 2,000": (partial(without_relu, rosenbrock), 2000),
+        "ODE, 2,000 steps": (partial(without_relu, predator_prey), 6),
+        "MLP 8-16-16-2, 16 rows": (partial(squared_error, [8, 16, 16, 2], X, Y), 450),
+        "attention, 8 tokens of 8": (partial(without_relu, attention), 256),
     }
     ratios = []
     for name, (f, n) in programs.items():
@@ -60,20 +40,22 @@ def op_by_op(rng: Any) -> None:
         contenders = {
             OURS: partial(with_values, ag.Value, f, numbers),
             "micrograd": partial(with_values, MicroValue, f, numbers),
-            "XAD": partial(with_xad, f, numbers),
+            "XAD": (xad := Xad(xad_python, f, numbers)),
         }
-        check_agreement({peer: run() for peer, run in contenders.items()})
+        check_agreement({peer: run() or xad.result() for peer, run in contenders.items()})
         ratios.append(report(name, race(contenders, seconds=1.5)))
     for peer in "micrograd", "XAD":
         print(f"geometric mean: {geometric_mean(r[peer] for r in ratios):.2f}× {peer}")
 
 
-def training_step(rng: Any, sizes: list[int], batch: int, lr: float = 0.01) -> None:
+def training_step(
+    rng: Any, xad_python: str, sizes: list[int], batch: int, lr: float = 0.01
+) -> None:
     X, Y = (rng.normal(size=(batch, n)).tolist() for n in (sizes[0], sizes[-1]))
-    model, loss = ag.nn.MLP(sizes, ag.relu, rng=0), squared_error(sizes, X, Y)
+    model, loss = ag.nn.MLP(sizes, ag.relu, rng=0), partial(squared_error, sizes, X, Y)
     optimizer = ag.optim.SGD(model.parameters(), lr)
     numbers = [p.data for p in optimizer.params]
-    forms = {"micrograd": [squared_error(sizes, [x], [y]) for x, y in zip(X, Y)]}
+    forms = {"micrograd": [partial(squared_error, sizes, [x], [y]) for x, y in zip(X, Y)]}
     forms |= {"micrograd, one graph": [loss]} if batch > 1 else {}
     micros = {name: list(map(MicroValue, numbers)) for name in forms}
 
@@ -90,15 +72,13 @@ def training_step(rng: Any, sizes: list[int], batch: int, lr: float = 0.01) -> N
             p.data -= lr * p.grad
             p.grad = 0
 
-    def on_xad() -> None:
-        numbers[:] = [w - lr * g for w, g in zip(numbers, with_xad(loss, numbers))]
-
-    contenders: dict[str, Any] = {OURS: ours, "XAD": on_xad}
+    xad = Xad(xad_python, loss, numbers, lr)
+    contenders: dict[str, Any] = {OURS: ours, "XAD": xad}
     contenders |= {name: partial(micrograd, micros[name], forms[name]) for name in forms}
     for step in contenders.values():
         step()
     weights = {OURS: optimizer.params, **micros}
-    check_agreement({k: [p.data for p in v] for k, v in weights.items()} | {"XAD": numbers})
+    check_agreement({k: [p.data for p in v] for k, v in weights.items()} | {"XAD": xad.result()})
     report(f"SGD step, {'-'.join(map(str, sizes))}, batch {batch}", race(contenders, seconds=1.5))
 
 
@@ -125,11 +105,12 @@ def memory_and_scaling() -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
     sys.setrecursionlimit(100_000)  # for micrograd
-    TAPE.activate()
-    print_setting("micrograd", "xad")
+    print_setting("micrograd")
     generator = np.random.default_rng(0)
-    op_by_op(generator)
-    training_step(generator, [2, 16, 16, 1], 100)
-    training_step(generator, [64, 32, 10], 1)
+    op_by_op(generator, sys.argv[1])
+    training_step(generator, sys.argv[1], [2, 16, 16, 1], 100)
+    training_step(generator, sys.argv[1], [64, 32, 10], 1)
     memory_and_scaling()

@@ -42,6 +42,17 @@ def mlp(weights: Sequence[Any], sizes: Sequence[int], x: Any, relu: Callable[[An
     return x
 
 
+def squared_error(sizes: Sequence[int], X: Any, Y: Any, weights: Sequence[Any], relu: Any) -> Any:
+    """That network's mean squared error."""
+    errors = [z - t for x, y in zip(X, Y) for z, t in zip(mlp(weights, sizes, x, relu), y)]
+    return inner(errors, errors) * (1 / len(errors))
+
+
+def without_relu(f: Callable[[Any], Any], x: Sequence[Any], relu: Any) -> Any:
+    """`f(x)`, called as `squared_error` is."""
+    return f(x)
+
+
 def attention(p: Sequence[Any], tokens: int = 8, width: int = 8) -> Any:
     """One head. Scores are squared, not exponentiated: micrograd has no exp."""
     rows = [p[i : i + width] for i in range(0, len(p), width)]
