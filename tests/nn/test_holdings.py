@@ -877,7 +877,7 @@ def test_a_log_stays_one_place_whoever_edits_it(rows, tmp_path):
     model.predict(np.ones((rows, 2)))
     model.s.pop(0)
     model(X[0])
-    model.s.append(X[2])
+    model.s.append({"epoch": 1})
     np.testing.assert_equal(reloaded(model, twin, tmp_path).s, model.s)
     model.s.append(nn.Linear(1, 1))
     assert len(model.parameters()) == 5
@@ -909,3 +909,12 @@ def test_a_list_of_arrays_loads_from_format_3_and_keeps_its_later_items():
     model.s.append(X[2])
     model.load_state_dict(saved)
     np.testing.assert_equal(model.s, list(X))
+
+
+def test_state_that_a_bad_row_restores_is_no_weight():
+    model = Masking(line="self.s = ag.array(x)", s=None, gains=[1])
+    model(X[2])
+    with pytest.raises(ValueError, match="row 1"):
+        ag.fit(model, X, [[1], [1, 2], [1]], optimizer=optim.SGD(model.parameters(), 0.1),
+               loss=nn.mse_loss, shuffle=False)  # fmt: skip
+    assert model.s.data.tolist() == [1, 2] and len(model.parameters()) == 3
