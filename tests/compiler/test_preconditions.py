@@ -116,6 +116,8 @@ def test_integers_and_truths(f, ordinary, odd):
         "{1001: 2 * x + 1}.get(x, 1)",
         "{-1: 7}.get(1000 - x, 1)",
         "FROZEN.get(x, 1)",
+        "{k: 7 for k in (0.25, 0.5)}.get(abs(x - 1001.5), 1)",
+        "dict(zip([0.5], [7])).get(abs(x - 1001.5), 1)",
         "x in {1001, 1002}",
         "x in CHOSEN",
         "len({x, 1001})",

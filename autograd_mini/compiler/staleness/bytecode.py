@@ -73,11 +73,23 @@ def _obstacle(
     if (
         now.opname == "BUILD_SET"
         or name in _SETS
+        or (name in ("get", "setdefault") and _may_miss_a_key(instructions, i))
         or (has_number_keys(_literal_keys(instructions, i)) and words & SEARCHING)
         or (type(now.argval) is frozenset and has_number_keys(now.argval))
     ):
         return "it searches a set or dict, where a traced number would not be found", USE_A_TABLE
     return None
+
+
+def _may_miss_a_key(instructions: list[dis.Instruction], i: int) -> bool:
+    """Whether the `get` at `i` has a key that is no text, in code that computes a dict's keys."""
+    key = instructions[i + 1]
+    if key.opname == "LOAD_CONST" and isinstance(key.argval, str):
+        return False
+    return any(
+        x.opname == "MAP_ADD" or (x.opname == "LOAD_GLOBAL" and x.argval in ("dict", "frozendict"))
+        for x in instructions
+    )
 
 
 def _literal_keys(instructions: list[dis.Instruction], i: int) -> list[Any]:
