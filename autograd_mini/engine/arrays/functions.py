@@ -153,7 +153,7 @@ def _skipping_nan(reduction: Any, blank: float) -> Callable[..., Any]:
 
 def _nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     count = along(ops.sum, ops.eq(a, a), axis, keepdims)
-    return along(ops.sum, _where(ops.ne(a, a), 0.0, a), axis, keepdims) / count
+    return OURS[np.nansum](a, axis, keepdims=keepdims) / count
 
 
 def _nanmedian(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
