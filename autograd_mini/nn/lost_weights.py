@@ -42,10 +42,7 @@ def refuse_made_by_calls(watch: Watch, output: Any, start: int) -> None:
     is_whole = is_container(watch.container)
     for name, kept in [("a container", watch.container)] if is_whole else watch.parts.items():
         for end in (iter, reversed) if id(kept) not in own else ():  # a log may be long
-            item = kept
-            while items_in(item):
-                item = next(end(items_in(item)))
-            first = next((x for entry in entries(item) for x in entry.values), None)
+            first = _value_at(end, kept)
             if first is None or first.op:
                 continue
             if birth_of(first) > start:
@@ -88,6 +85,17 @@ def refuse_untrained(model: Any, optimizer: Any, loss: Value, start: int) -> Non
                 f"{path_of[node]} was computed from the weights before training, and would not "
                 "follow them: compute it in forward, or detach() it to make it a weight"
             )
+
+
+def _value_at(end: Any, item: Any) -> Value | None:
+    """A Value at one end of some nested containers, which may hold one another."""
+    seen = set()
+    while items_in(item):
+        if id(item) in seen:
+            return None
+        seen.add(id(item))
+        item = next(end(items_in(item)))
+    return next((x for entry in entries(item) for x in entry.values), None)
 
 
 def _graph(item: Any) -> set[Value]:

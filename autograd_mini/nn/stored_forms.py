@@ -20,7 +20,7 @@ _NONE = (0, 0)  # the shape of the array that stands for None, or for what canno
 _FROM_JSON: dict[str, Any] = {
     "dict": dict, "list": list, "tuple": tuple, "deque": lambda pair: deque(*pair),
     "array": np.array, "values": lambda numbers: array(numbers)[()],
-    "record": lambda fields: SimpleNamespace(**fields),
+    "record": lambda fields: SimpleNamespace(**fields), "frozendict": frozendict,
 }  # fmt: skip
 
 
@@ -49,8 +49,9 @@ def _tagged(item: Any) -> Any:
     """`item` as JSON can hold it, with each container under the name of its type."""
     if item is None or isinstance(item, str | int | float | np.generic):
         return item.item() if isinstance(item, np.generic) else item
-    if isinstance(item, dict):
-        return {"dict": [[_tagged(key), _tagged(part)] for key, part in item.items()]}
+    if isinstance(item, dict | frozendict):
+        pairs = [[_tagged(key), _tagged(part)] for key, part in item.items()]
+        return {"dict" if isinstance(item, dict) else "frozendict": pairs}
     if is_record(item):  # a class cannot be stored, but its fields can
         return {"record": _tagged(parts_of(item))}
     if isinstance(item, deque):

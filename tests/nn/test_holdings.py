@@ -722,6 +722,7 @@ def test_state_that_calls_resize_loads_in_any_shape(start):
         (None, "self.s = [x, (x[:1] * self.b, [self.b * 2])]"),
         ([], "self.s.append({'x': x > 0})"),
         (None, "self.s = SimpleNamespace(h=x, n=1)"),
+        (None, "self.s = [frozendict(n=1)]"),
         ({}, "self.s[int(x[0]), 'a'] = deque([x[1].item()], 3)"),
         (defaultdict(float), "self.s[int(x[0])] += x[1].item()"),
     ],
@@ -918,3 +919,8 @@ def test_state_that_a_bad_row_restores_is_no_weight():
         ag.fit(model, X, [[1], [1, 2], [1]], optimizer=optim.SGD(model.parameters(), 0.1),
                loss=nn.mse_loss, shuffle=False)  # fmt: skip
     assert model.s.data.tolist() == [1, 2] and len(model.parameters()) == 3
+
+
+def test_a_call_may_keep_a_container_that_holds_itself():
+    model = Masking(line="self.s = {'x': x}; self.s['parent'] = self.s", gains=[1])
+    assert model.predict(X).shape == (3,) and len(model.parameters()) == 3
